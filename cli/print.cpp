@@ -10,7 +10,7 @@
 namespace spartile::cli {
 
 std::string_view name_of(Device device) {
-  return std::array{"cuda", "sim", "cpu", "auto"}[static_cast<int>(device)];
+  return std::array{"cuda", "sim", "cpu", "auto", "reference"}[static_cast<int>(device)];
 }
 
 std::string describe(const DeviceInfo& device) {

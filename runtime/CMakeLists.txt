@@ -1,11 +1,6 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 # An object library, so that the tests can reach what libspartile.so hides.
-add_library(spartile_runtime OBJECT
-  archive.cpp arguments.cpp bindings.cpp buffer.cpp cache.cpp context.cpp digest.cpp disk_cache.cpp
-  driver.cpp executable.cpp files.cpp kernel_store.cpp log.cpp nvrtc.cpp overlap.cpp pattern.cpp
-  plan.cpp planning.cpp runtime.cpp saved_plan.cpp spec.cpp structures.cpp voxels.cpp
-  bundle/bundle.cpp bundle/manifest.cpp bundle/precompile.cpp bundle/recipe.cpp bundle/recorder.cpp
-  bundle/shelf.cpp
-  c/objects.cpp c/plans.cpp c/runtimes.cpp c/voxels.cpp)
+add_library(spartile_runtime OBJECT ${sources})
 target_include_directories(spartile_runtime PUBLIC include)
 cmake_path(GET SPARTILE_NVRTC_LIBRARY PARENT_PATH nvrtc_folder)
 target_compile_definitions(spartile_runtime PRIVATE

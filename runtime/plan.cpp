@@ -21,9 +21,7 @@ void Plan::run(std::span<const Argument> arguments, Stream stream) {
   if (state_->executable) {
     state_->executable->run(state_->arguments, stream);
   } else {
-    const auto views = state_->arguments.views();
-    runtime::evaluate_on_host(state_->arguments.instance(), {views.begin(), views.end()},
-                              state_->clouds);
+    state_->host->run(state_->arguments, state_->clouds);
   }
 }
 

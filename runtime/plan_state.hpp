@@ -4,7 +4,7 @@
 
 #include "runtime/arguments.hpp"
 #include "runtime/executable.hpp"
-#include "runtime/voxels.hpp"
+#include "runtime/host.hpp"
 
 namespace spartile {
 
@@ -12,7 +12,8 @@ struct Plan::State {
   dsl::Instance planned;
   runtime::Arguments arguments;
   Report report;
-  std::optional<runtime::Executable> executable;  ///< None on the cpu device.
+  std::optional<runtime::Executable> executable;
+  std::optional<runtime::HostExecutable> host;  ///< In its place, where no kernel runs.
   runtime::Clouds clouds;
 };
 

@@ -15,10 +15,6 @@ namespace {
 
 using runtime::Binaries;
 
-Report reference_report() {
-  return {{{"every statement as written, in f64", {{"path", "reference"}}}}};
-}
-
 // A schedule that was saved on another device, or by another release, may be impossible here.
 compiler::Program compile_as_saved(compiler::Problem problem) {
   compiler::Program program;
@@ -139,7 +135,7 @@ Binaries Runtime::State::binaries_for(const Report& report) {
 
 Report Runtime::inspect(const Op& op, const Bindings& bindings, const PlanOptions& options) const {
   compiler::Problem problem = state_->problem_for(op, bindings, options);
-  if (!state_->context) return reference_report();
+  if (!state_->context) return runtime::HostExecutable(problem, device().device).report();
   state_->survey(problem, runtime::clouds_for(problem, bindings));
   return state_->program_for(op, problem, options).report;
 }
@@ -149,9 +145,12 @@ Plan Runtime::plan(const Op& op, const Bindings& bindings, const PlanOptions& op
   const dsl::Instance& instance = problem;
   const std::shared_ptr<runtime::Context>& context = state_->context;
   std::unique_ptr<Plan::State> plan(
-      new Plan::State{instance, {instance, /*wide_outputs=*/!context}, reference_report()});
+      new Plan::State{instance, {instance, /*wide_outputs=*/device().device == Device::reference}});
   plan->clouds = runtime::clouds_for(problem, bindings);
-  if (!context) return Plan(std::move(plan));
+  if (!context) {
+    plan->report = plan->host.emplace(instance, device().device).report();
+    return Plan(std::move(plan));
+  }
 
   const runtime::Structures surveyed = state_->survey(problem, plan->clouds);
   compiler::Program program = state_->program_for(op, problem, options);

@@ -27,7 +27,7 @@ std::shared_ptr<Context> open_context(const RuntimeOptions& options) {
   if (options.context != nullptr && options.ordinal) {
     reject("a runtime takes a context or a device's ordinal, and not both");
   }
-  if (options.device == Device::cpu) return nullptr;
+  if (options.device == Device::cpu || options.device == Device::reference) return nullptr;
   if (options.device == Device::sim) return open_simulator(options);
   try {
     return std::make_shared<Context>(Driver::nvidia(), options);
@@ -70,7 +70,7 @@ Pattern fetch_pattern(const Context* context, std::int64_t rows, std::int64_t co
 
 Runtime::State::State(std::shared_ptr<Context> opened, const RuntimeOptions& options)
     : context(std::move(opened)),
-      info(context ? context->info() : DeviceInfo{Device::cpu, "the reference evaluator"}),
+      info(context ? context->info() : DeviceInfo{options.device, "the reference evaluator"}),
       never_compile(options.never_compile),
       shelf(options.bundles, info.architecture, driver_limit(info)),
       kernels(runtime::DiskCache(options.cache_directory, options.cache_limits),

@@ -115,4 +115,8 @@ add_test(NAME bench_report
   COMMAND python3 -B -m unittest discover -s ${CMAKE_CURRENT_SOURCE_DIR}/bench -p *_test.py)
 set_tests_properties(bench_report PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/bench)
 
-add_subdirectory(simulator)
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

@@ -58,7 +58,7 @@ Arrays DeviceTensors::download_outputs() const {
 }
 
 Arrays exact_outputs(const Op& op, const Bindings& bindings, const Arrays& inputs) {
-  const Runtime cpu({.device = Device::cpu});
+  const Runtime cpu({.device = Device::reference});
   std::optional<Axes> bounds;
   for (const auto& [name, binding] : bindings) {
     const auto* voxels = std::get_if<Voxels>(&binding.value);

@@ -176,7 +176,7 @@ TEST_CASE("the gradient specs are the layers' adjoints") {
   const std::string kind = GENERATE("submanifold", "strided", "inverse");
   Bindings bindings{{"T", ScalarType::f32}, {"C", channels}, {"F", features}};
   if (kind != "submanifold") bindings.insert({{"K", 3}, {"S", 2}, {"A", 1}});
-  const Runtime cpu({.device = Device::cpu});
+  const Runtime cpu({.device = Device::reference});
   const Op backward = builtin(kind + "_conv_backward").op();
   data::Arrays inputs{{"P", frame_of(scattered(80, 6))}};
   bindings = data::with_voxels(cpu, backward, bindings, inputs);

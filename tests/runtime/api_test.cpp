@@ -86,7 +86,7 @@ TEST_CASE("a run's arguments are checked before anything is enqueued") {
 }
 
 TEST_CASE("scalars and varying extents are checked") {
-  const Runtime cpu({.device = Device::cpu});
+  const Runtime cpu({.device = Device::reference});
   Plan plan = cpu.plan(
       parse("op f(at: index[N], x: f32[N]) -> (y: f32[N]) { y[n] = x[n] * (n == at) }").op(),
       {{"N", UpTo{4}}});

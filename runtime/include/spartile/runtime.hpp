@@ -17,8 +17,9 @@ namespace spartile {
 enum class Device {
   cuda,
   sim,        ///< Runs the same kernels on the simulator.
-  cpu,        ///< Evaluates the op directly, in f64. It is the oracle, and is not fast.
+  cpu,        ///< Runs on the host's cores, in the host's memory.
   automatic,  ///< `cuda` if there is a GPU that suits the options, and otherwise `sim`.
+  reference,  ///< Evaluates the op as written, in f64. It is the oracle, and is not fast.
 };
 
 struct RuntimeOptions {

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "runtime/arguments.hpp"
+#include "runtime/voxels.hpp"
+#include "spartile/runtime.hpp"
+
+namespace spartile::runtime {
+
+/// An op made ready for a device that works in the host's memory: `cpu` or `reference`.
+class HostExecutable {
+ public:
+  HostExecutable(const dsl::Instance& instance, Device device);
+
+  Report report() const;
+
+  void run(const Arguments& arguments, const Clouds& clouds);
+};
+
+}  // namespace spartile::runtime
