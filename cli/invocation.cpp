@@ -97,7 +97,6 @@ std::pair<std::string, std::string> split_assignment(const std::string& word,
 
 Invocation::Invocation(const Options& options)
     : op(open_op(options)), options_(options), seed_(options.seed) {
-  op.require_runnable();
   for (const std::string& word : options.settings) {
     plan_options.schedule.push_back(split_assignment(word, "KEY=VALUE after --set"));
   }

@@ -46,7 +46,7 @@ CLI::App& add_op_command(CLI::App& app, Options& options, const std::string& nam
   command.add_option("--plan", options.saved_plan, "A plan that `spartile plan --save` wrote");
   command.footer("Built-in specs: " + join(builtin_names()) +
                  "\nGenerators: gen:fem:SIDE[:UNKNOWNS], gen:powerlaw:ROWS[:DEGREE], "
-                 "gen:uniform:ROWS[:DEGREE], gen:lidar:VOXELS");
+                 "gen:uniform:ROWS[:DEGREE], gen:road:SIDE, gen:lidar:VOXELS");
   return command;
 }
 

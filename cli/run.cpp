@@ -24,6 +24,7 @@ struct OutputFile {
 struct Outcome {
   std::vector<std::string> randomized;
   std::map<std::string, std::uint64_t> counters;
+  std::map<std::string, std::uint64_t> tallies;
   std::map<std::string, data::Comparison> checks;
 
   bool passed() const {
@@ -129,6 +130,9 @@ void print_text(const Invocation& invocation, const Runtime& runtime, const Repo
   for (const auto& [name, value] : outcome.counters) {
     print_field(std::exchange(label, ""), fmt::format("{:<28}{:>15}", name, figure(value)));
   }
+  for (const auto& [name, value] : outcome.tallies) {
+    print_field("counted", fmt::format("{} {}", figure(value), name));
+  }
   for (const auto& [name, check] : outcome.checks) print_field("check", describe(name, check));
 }
 
@@ -146,6 +150,7 @@ Json run_json(const Invocation& invocation, const Runtime& runtime, const Report
   }
   object["kernels"] = std::move(kernels);
   if (!outcome.counters.empty()) object["counters"] = outcome.counters;
+  if (!outcome.tallies.empty()) object["tallies"] = outcome.tallies;
   Json checks;
   for (const auto& [name, check] : outcome.checks) {
     checks[name] = Json{{"passed", check.passed()},
@@ -175,6 +180,8 @@ ExitCode run(const Options& options) {
   plan.run(tensors.outputs());
   runtime.synchronize();
   outcome.counters = runtime.take_counters();
+  if (const std::optional<Error> error = plan.status()) throw Error(*error);
+  outcome.tallies = plan.tallies();
   const data::Arrays outputs = tensors.download_outputs();
 
   if (options.check) {

@@ -17,10 +17,18 @@ void note_unused_keys(const dsl::Schedule& schedule, StepReport& report) {
   }
 }
 
+void note_scheduler_limits(const dsl::Schedule& schedule, StepReport& report) {
+  for (const char* key : {"blocks", "queue"}) {
+    if (const auto value = schedule.word(key)) report.schedule.emplace_back(key, *value);
+  }
+  note_unused_keys(schedule, report);
+}
+
 std::vector<std::size_t> chosen_steps(const Report& report) {
   std::vector<std::size_t> steps;
   for (std::size_t step = 0; step < report.steps.size(); ++step) {
-    if (value_in(report.steps[step].schedule, "path") != "transpose") steps.push_back(step);
+    const std::optional<std::string> path = value_in(report.steps[step].schedule, "path");
+    if (path != "transpose" && path != "intake") steps.push_back(step);
   }
   return steps;
 }

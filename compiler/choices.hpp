@@ -13,6 +13,9 @@ std::optional<std::string> value_in(const Settings& schedule, std::string_view k
 /// Adds a reason for each of the schedule's keys that the step's own does not have.
 void note_unused_keys(const dsl::Schedule& schedule, StepReport& report);
 
+/// The same for a step that spawns, which takes `blocks` and `queue` but never picks them itself.
+void note_scheduler_limits(const dsl::Schedule& schedule, StepReport& report);
+
 /// The positions of the steps that have a choice. The copies that layouts need have none, so that
 /// choices carry over from one layout to another.
 std::vector<std::size_t> chosen_steps(const Report& report);

@@ -8,8 +8,10 @@
 #include "compiler/conv/structures.hpp"
 #include "compiler/fft/fft.hpp"
 #include "compiler/lower/lower.hpp"
+#include "compiler/matrix/intake.hpp"
 #include "compiler/matrix/matrix.hpp"
 #include "compiler/pointwise/pointwise.hpp"
+#include "compiler/traversal/traversal.hpp"
 
 namespace spartile::compiler {
 namespace {
@@ -75,6 +77,7 @@ Program compile(Problem problem) {
       program.report.main_step = program.steps.size();
     }
     const auto add_step = transform_in(nest.statements.front().value) ? add_fft_step
+                          : nest.statements.front().relax             ? add_traversal_step
                           : nest.on_voxels                            ? add_voxel_step
                           : nest.domain                               ? add_matrix_step
                                                                       : add_pointwise_step;
@@ -83,6 +86,7 @@ Program compile(Problem problem) {
   for (const Staged& matrix : staged) {
     if (matrix.is_written) add_transpose(program, problem, matrix.copy, matrix.original);
   }
+  add_intakes(program, problem);
   check_grids(program);
 
   const std::chrono::duration<double, std::milli> elapsed =

@@ -14,7 +14,6 @@ std::span<const EmbeddedFile> template_files();
 namespace compiler {
 
 /// Inspects the patterns, chooses schedules and writes the kernels. Makes no CUDA call.
-/// The op must have passed `require_runnable`.
 Program compile(Problem problem);
 
 /// A program with no steps, and only the surveys that the problem asks for and what they read.

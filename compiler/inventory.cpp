@@ -101,6 +101,8 @@ void add_cloud(Problem& problem, dsl::TensorId id, const Probe& probe) {
 }
 
 Problem close(Problem problem, const Probe& probe) {
+  // The same kernels serve a single-use pattern and the dynamic path.
+  if (!std::exchange(problem.single_use, {}).empty()) problem.op.schedule.set("path", "dynamic");
   for (const std::string& name : problem.op.extents) {
     problem.extents.emplace(name, sizes_a_pattern(problem.op, name) ? probe.side : probe_extent);
   }

@@ -21,6 +21,9 @@ struct Choice {
   std::shared_ptr<const std::vector<std::int32_t>> row_order;  ///< Null if rows keep their order.
 };
 
+/// Who lists a pattern's rows and columns: the planner once, or the device in each run.
+enum class Lister { host, device };
+
 /// Everything that a program is made for.
 struct Problem : dsl::Instance {
   Target target;
@@ -33,6 +36,11 @@ struct Problem : dsl::Instance {
   std::map<std::pair<dsl::TensorId, std::string>, std::vector<std::byte>> surveys;
 
   std::int64_t value_of(const dsl::Extent& extent) const { return extent.evaluate(extents); }
+
+  Lister lister_of(dsl::TensorId pattern) const {
+    const bool is_dynamic = single_use.contains(pattern) || op.schedule.word("path") == "dynamic";
+    return is_dynamic ? Lister::device : Lister::host;
+  }
 };
 
 }  // namespace spartile::compiler

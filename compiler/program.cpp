@@ -1,6 +1,7 @@
 #include "compiler/program.hpp"
 
 #include "base/utility.hpp"
+#include "templates/scheduler/format.cuh"
 
 namespace spartile::compiler {
 
@@ -14,15 +15,44 @@ std::int64_t Count::evaluate(const dsl::ExtentValues& extents) const {
   return product / divisor + (product % divisor != 0);
 }
 
-LineBuffers Program::lines_of(dsl::TensorId pattern, bool by_column) {
-  const auto [found, is_new] = lines.try_emplace({pattern, by_column});
+LineBuffers& Program::lines_of(dsl::TensorId pattern, bool by_column, Lister lister) {
+  const auto [found, is_new] = lines.try_emplace({pattern, by_column, lister});
   if (!is_new) return found->second;
+  if (lister == Lister::device) {
+    const auto indices = [&](const dsl::Extent& count, int more = 0) {
+      return add_scratch((count.evaluate(instance.extents) + more) * sizeof(std::int32_t));
+    };
+    const dsl::Extent entries = instance.entry_count(pattern);
+    return found->second = {indices(instance.op.tensors[pattern].shape[by_column], 1),
+                            indices(entries), by_column ? indices(entries) : dsl::no_id};
+  }
   const Csr& stored = *instance.patterns.at(pattern);
   if (!by_column) return found->second = {add_array(stored.offsets), add_array(stored.columns)};
   Transposed flipped = transpose(stored);
   return found->second = {add_array(std::move(flipped.pattern.offsets)),
                           add_array(std::move(flipped.pattern.columns)),
                           add_array(std::move(flipped.entries))};
+}
+
+BufferId Program::rows_of_entries(dsl::TensorId pattern, Lister lister) {
+  LineBuffers& rows = lines_of(pattern, false, lister);
+  if (rows.line_of_entry != dsl::no_id) return rows.line_of_entry;
+  return rows.line_of_entry = lister == Lister::device
+                                  ? add_scratch(buffers[rows.indices].bytes)
+                                  : add_array(row_of_each_entry(*instance.patterns.at(pattern)));
+}
+
+QueueBuffers Program::add_queue(std::int64_t capacity) {
+  return {add_scratch(capacity * sizeof(Span)), add_scratch(capacity * sizeof(unsigned)), capacity};
+}
+
+BufferId Program::add_alarm(Error::Kind kind, std::string message) {
+  alarms.push_back({add_zeros(sizeof(std::uint32_t)), kind, std::move(message)});
+  return alarms.back().word;
+}
+
+BufferId Program::add_tally(std::string name) {
+  return tallies.emplace_back(std::move(name), add_zeros(sizeof(std::uint64_t))).second;
 }
 
 }  // namespace spartile::compiler

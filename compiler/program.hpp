@@ -6,7 +6,8 @@
 #include <variant>
 #include <vector>
 
-#include "dsl/instance.hpp"
+#include "compiler/problem.hpp"
+#include "spartile/error.hpp"
 #include "spartile/report.hpp"
 
 namespace spartile::compiler {
@@ -72,10 +73,19 @@ struct Shared {
 /// The `Frame` that a cloud is given. Only a structure's launches take it.
 struct Frame {};
 
+/// One of the pointers, or the `int`, that make up a run's single-use pattern.
+struct PatternPart {
+  enum class Which { offsets, columns, index_bytes };
+
+  dsl::TensorId tensor;
+  Which which;
+};
+
 }  // namespace argument
 
-using Argument = std::variant<argument::Integer, argument::Pointer, argument::View,
-                              argument::Scalar, argument::Shared, argument::Frame>;
+using Argument =
+    std::variant<argument::Integer, argument::Pointer, argument::View, argument::Scalar,
+                 argument::Shared, argument::Frame, argument::PatternPart>;
 
 struct Launch {
   int kernel;
@@ -85,6 +95,8 @@ struct Launch {
   std::vector<Argument> arguments;
   /// Writes only the plan's own buffers. If its arguments are all bound once, it runs once.
   bool prepares = false;
+  /// Its blocks wait for each other, so that plain number is cut to what can be resident.
+  bool is_cooperative = false;
 };
 
 /// One way to run a step, and what it needs of the tensors.
@@ -99,11 +111,11 @@ struct Variant {
 /// The first variant whose needs are met runs.
 using Step = std::vector<Variant>;
 
-template <class Visit>
-void for_each_launch(const std::vector<Step>& steps, const Visit& visit) {
-  for (const Step& step : steps) {
-    for (const Variant& variant : step) {
-      for (const Launch& launch : variant.launches) visit(launch);
+template <class Steps, class Visit>
+void for_each_launch(Steps& steps, const Visit& visit) {
+  for (auto& step : steps) {
+    for (auto& variant : step) {
+      for (auto& launch : variant.launches) visit(launch);
     }
   }
 }
@@ -125,11 +137,36 @@ struct Structure {
   }
 };
 
+/// A 32-bit word that stays 0 unless a kernel finds something wrong.
+struct Alarm {
+  BufferId word;
+  Error::Kind kind;
+  std::string message;  ///< The word's complement takes the place of any `{}`.
+};
+
+/// Room for spawned groups of blocks.
+struct QueueBuffers {
+  BufferId groups = dsl::no_id;
+  BufferId first_blocks = dsl::no_id;
+  std::int64_t capacity = 0;
+};
+
+/// The rows or columns that the device cuts into pieces.
+struct LongLines {
+  QueueBuffers queue;
+  BufferId seal = dsl::no_id;
+  int piece = 0;
+  std::int64_t most_pieces = 0;
+};
+
 /// A pattern in CSR, or its transpose with each entry's original position.
 struct LineBuffers {
   BufferId offsets = dsl::no_id;
   BufferId indices = dsl::no_id;
   BufferId originals = dsl::no_id;
+  // These are there once a kernel has asked for them.
+  BufferId line_of_entry = dsl::no_id;
+  std::optional<LongLines> long_lines;
 };
 
 struct Program {
@@ -140,10 +177,17 @@ struct Program {
   std::vector<Structure> structures;                ///< Each after those that it reads.
   std::vector<Step> steps;
   Report report;  ///< Holds the kernels' sources, which `Launch::kernel` indexes.
-  std::map<std::pair<dsl::TensorId, bool>, LineBuffers> lines;
+  std::vector<Alarm> alarms;
+  std::vector<std::pair<std::string, BufferId>> tallies;  ///< 64-bit counts that each run leaves.
+  std::map<std::tuple<dsl::TensorId, bool, Lister>, LineBuffers> lines;
 
-  /// Adds the arrays on first use, for all kernels to share.
-  LineBuffers lines_of(dsl::TensorId pattern, bool by_column);
+  /// These add the arrays on first use, for all kernels to share.
+  LineBuffers& lines_of(dsl::TensorId pattern, bool by_column, Lister lister);
+  BufferId rows_of_entries(dsl::TensorId pattern, Lister lister);
+
+  QueueBuffers add_queue(std::int64_t capacity);
+  BufferId add_alarm(Error::Kind kind, std::string message);
+  BufferId add_tally(std::string name);
 
   BufferId add_zeros(std::int64_t bytes) {
     buffers.push_back({bytes, nullptr});

@@ -186,6 +186,27 @@ class StatementChecker {
       op_.source->fail(statement.value.where,
                        "'relax' takes one 'min' or 'max' over the entries of a row or column");
     }
+    const Tensor& target = op_.tensors[statement.target];
+    if (target.on_pattern()) {
+      op_.source->fail(statement.where,
+                       "'relax' takes values on vertices, and '{}' lies on entries", target.name);
+    }
+    Access sender{statement.target, statement.indices};
+    std::ranges::replace(sender.indices, reduction->domain.anchor, reduction->domain.index);
+    std::vector<std::string> names;
+    for (const IndexId index : sender.indices) names.push_back(op_.indices[index].name);
+    const auto refuse = [&](const Expr& place) {
+      op_.source->fail(place.where,
+                       "a message is made from its sender's value, so it reads {0}[{1}] and no "
+                       "other part of '{0}'",
+                       target.name, join(names));
+    };
+    const Expr& message = statement.value.operands[0];
+    if (!tensors_read(message).contains(statement.target)) refuse(message);
+    walk(message, [&](const Expr& part) {
+      const auto* access = part.as<Access>();
+      if (access && access->tensor == statement.target && *access != sender) refuse(part);
+    });
   }
 
   void check_reads(const Statement& statement) const {

@@ -14,6 +14,11 @@ bool Instance::varies(const Extent& extent) const {
                              [&](const std::string& name) { return varying.contains(name); });
 }
 
+Extent Instance::entry_count(TensorId pattern) const {
+  if (single_use.contains(pattern)) return Extent(op.tensors[pattern].name + "'s entries");
+  return Extent(patterns.at(pattern)->entry_count());
+}
+
 Window Instance::window(int number) const {
   const WindowShape& shape = op.windows[number];
   const auto values = [&](const WindowShape::Axes& axes) {
@@ -42,7 +47,7 @@ std::vector<Extent> Instance::stored_shape(TensorId id) const {
   std::vector<Extent> shape = tensor.shape;
   if (tensor.on_pattern()) {
     shape.erase(shape.begin());
-    shape.front() = Extent(patterns.at(tensor.pattern)->entry_count());
+    shape.front() = entry_count(tensor.pattern);
   }
   return shape;
 }
@@ -74,13 +79,11 @@ std::vector<std::int64_t> Instance::lengths_of(const Transform& transform) const
   return lengths;
 }
 
-void require_runnable(const Op& op) {
-  const auto refuse = [&](Location where, std::string_view form, std::string_view family) {
-    op.source->fail(where, "{} cannot run yet: this version has no {} kernels", form, family);
-  };
-  for (const Statement& statement : op.statements) {
-    if (statement.relax) refuse(statement.where, "'relax'", "graph traversal");
-  }
+std::string divergence_message(const std::string& tensor) {
+  return fmt::format(
+      "'{}' did not converge: its values keep improving round a cycle, as they do round one of "
+      "negative length",
+      tensor);
 }
 
 }  // namespace spartile::dsl

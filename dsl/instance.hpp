@@ -18,9 +18,14 @@ struct Instance {
   /// Extents that each run may set anew. Their value in `extents` is the greatest allowed.
   std::set<std::string> varying;
   std::map<TensorId, std::shared_ptr<const Csr>> patterns;
+  /// Sparse inputs whose pattern comes with each run, and is not among `patterns` until then.
+  std::set<TensorId> single_use;
   std::map<TensorId, std::shared_ptr<const Cloud>> clouds;
 
   bool varies(const Extent& extent) const;
+
+  /// A number, or for a single-use pattern a varying extent that no spec can name.
+  Extent entry_count(TensorId pattern) const;
 
   /// One of the op's windows for these extents. Refuses one that is beyond the limits.
   Window window(int number) const;
@@ -38,7 +43,7 @@ struct Instance {
   std::vector<std::int64_t> lengths_of(const Transform& transform) const;
 };
 
-/// Refuses the forms that the language has but that no device can run yet.
-void require_runnable(const Op& op);
+/// What every device says when a `relax` of this tensor cannot end.
+std::string divergence_message(const std::string& tensor);
 
 }  // namespace spartile::dsl

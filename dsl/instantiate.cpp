@@ -131,7 +131,7 @@ void settle(Expr& expr, Kind wanted) {
 }
 
 // Upwards through the statements. A `let` is at least real unless it is one of `integers`.
-void infer_statements(Op& op, const std::set<TensorId>& integers) {
+void infer_statements(Op& op, std::set<TensorId> integers) {
   for (Statement& statement : op.statements) {
     infer(op, statement.value);
     Tensor& target = op.tensors[statement.target];
@@ -140,6 +140,10 @@ void infer_statements(Op& op, const std::set<TensorId>& integers) {
       target.type = op.working_type(std::max(statement.value.kind, least));
     }
     if (statement.value.kind > kind_of(target.type)) {
+      // A `let` that starts with whole numbers may be relaxed with real ones.
+      if (target.role == Tensor::Role::let && integers.erase(statement.target) > 0) {
+        return infer_statements(op, integers);
+      }
       op.source->fail(statement.where, "type mismatch: '{}' is {}, but the value is {}",
                       target.name, name_of(target.type), name_of(statement.value.kind));
     }

@@ -14,9 +14,13 @@ namespace {
 constexpr const char* for_each_pass =
     "whole numbers with '_' between passes and 'x' between factors, such as 16x8_32";
 
+constexpr const char* any_count = "a whole number from 0 to 2147483647";
+
 // Each key with its values. An empty list stands for any number from 0 up.
 const std::map<std::string, std::vector<std::string>>& known_keys() {
   static const std::map<std::string, std::vector<std::string>> keys{
+      {"blocks", {any_count}},
+      {"buckets", {"none", "adaptive"}},
       {"density", {}},
       {"gathers", {"1", "2", "4", "8"}},
       {"lengths", {for_each_pass}},
@@ -27,11 +31,13 @@ const std::map<std::string, std::vector<std::string>>& known_keys() {
       {"pieces", {"1", "2", "4", "8", "16", "32"}},
       {"points", {for_each_pass}},
       {"precision", {"exact", "tf32"}},
+      {"queue", {any_count}},
       {"radices", {for_each_pass}},
       {"reorder", {"none", "similarity", "mask"}},
       {"segment", {"16", "32", "64", "128", "256"}},
       {"skip", {"8", "16", "32", "64", "128"}},
       {"slice", {"1", "2", "4", "8", "16", "32", "64", "128", "256"}},
+      {"spawn", {"32", "64", "128", "256", "512", "1024"}},
       {"splits", {"1", "2", "3", "4", "6", "9"}},
       {"stages", {"2", "3", "4"}},
       {"threads", {"32", "64", "128", "256", "512"}},
@@ -62,6 +68,16 @@ std::vector<std::vector<int>> parse_passes(const std::string& text) {
   }
 }
 
+std::optional<int> parse_count(const std::string& text) {
+  const std::vector<std::vector<int>> passes = parse_passes(text);
+  return passes.size() == 1 && passes[0].size() == 1 ? std::optional(passes[0][0]) : std::nullopt;
+}
+
+bool is_among(const std::vector<std::string>& allowed, const std::string& value) {
+  if (allowed[0] == for_each_pass) return !parse_passes(value).empty();
+  return allowed[0] == any_count ? parse_count(value).has_value() : contains(allowed, value);
+}
+
 }  // namespace
 
 void Schedule::set(const std::string& key, const std::string& value,
@@ -82,8 +98,7 @@ void Schedule::set(const std::string& key, const std::string& value,
     if (!std::isfinite(number) || number < 0) {
       reject("{} cannot be '{}'; it takes auto or a number from 0 up", key, value);
     }
-  } else if (allowed[0] == for_each_pass ? parse_passes(value).empty()
-                                         : !contains(allowed, value)) {
+  } else if (!is_among(allowed, value)) {
     reject("{} cannot be '{}'; it takes auto, {}", key, value, join(allowed));
   }
   settings_[key] = {value, where};
@@ -96,6 +111,10 @@ std::optional<std::string> Schedule::word(const std::string& key) const {
 
 std::optional<double> Schedule::number(const std::string& key) const {
   return parse_number(word(key).value_or(""));
+}
+
+std::optional<int> Schedule::count(const std::string& key) const {
+  return parse_count(word(key).value_or(""));
 }
 
 std::vector<std::vector<int>> Schedule::passes(const std::string& key) const {

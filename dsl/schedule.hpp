@@ -18,6 +18,7 @@ class Schedule {
 
   std::optional<std::string> word(const std::string& key) const;
   std::optional<double> number(const std::string& key) const;
+  std::optional<int> count(const std::string& key) const;
   /// For a key with a value for each pass, such as `16x8_32`, the factors of each. Empty if unset.
   std::vector<std::vector<int>> passes(const std::string& key) const;
   std::optional<Location> location(const std::string& key) const;

@@ -5,6 +5,7 @@
 
 #include "base/utility.hpp"
 #include "reference/array.hpp"
+#include "reference/relax.hpp"
 #include "reference/softmax.hpp"
 #include "reference/transform.hpp"
 #include "reference/voxels.hpp"
@@ -38,6 +39,7 @@ class Evaluator {
 
   void run(const Statement& statement) {
     if (run_transform(instance_, statement, arrays_)) return;
+    if (statement.relax) return run_relax(statement);
     const bool on_pattern = op_.tensors[statement.target].on_pattern();
     strip_index_ =
         std::ssize(statement.indices) > (on_pattern ? 2 : 0) ? statement.indices.back() : no_id;
@@ -58,6 +60,26 @@ class Evaluator {
 
  private:
   static constexpr std::int64_t widest_strip = 128;
+
+  void run_relax(const Statement& statement) {
+    const Domain& domain = statement.value.as<Reduction>()->domain;
+    strip_index_ = no_id;
+    relax(instance_, statement, arrays_[statement.target],
+          [&](std::int32_t sender, std::int32_t receiver, std::int32_t entry, std::int64_t batch) {
+            for (auto index = statement.indices.rbegin(); index != statement.indices.rend();
+                 ++index) {
+              if (*index == domain.anchor) continue;
+              position_[*index] = batch % ranges_[*index];
+              batch /= ranges_[*index];
+            }
+            position_[domain.index] = sender;
+            position_[domain.anchor] = receiver;
+            entry_[domain.index] = entry;
+            Value offered;
+            compute(statement.value.operands[0], {&offered, 1}, 0);
+            return offered.real();
+          });
+  }
 
   // Each is evaluated whole, innermost first, in the shape of the statement's target.
   void normalise_softmaxes(const Expr& expr) {

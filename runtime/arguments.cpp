@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "runtime/internals.hpp"
 #include "runtime/overlap.hpp"
 
 namespace spartile::runtime {
@@ -24,6 +25,11 @@ Arguments::Arguments(dsl::Instance instance, bool wide_outputs)
     for (const dsl::Extent& extent : slots_[id].shape) unseen.erase(extent.name());
     if (!instance_.op.tensors[id].has_values) slots_[id].state = Slot::State::bound;
   }
+  for (const TensorId id : instance_.single_use) {
+    std::vector<dsl::Extent>& shape = patterns_[id].shape = instance_.op.tensors[id].shape;
+    shape.push_back(instance_.entry_count(id));
+    for (const dsl::Extent& extent : shape) unseen.erase(extent.name());
+  }
   if (!unseen.empty()) {
     reject("{} cannot vary, since it is no tensor's axis and a run could not tell it",
            *unseen.begin());
@@ -39,12 +45,16 @@ void Arguments::pass(std::span<const Argument> arguments) {
   for (Slot& slot : slots_) {
     if (slot.state == Slot::State::passed) slot.state = Slot::State::missing;
   }
+  for (auto& [id, slot] : patterns_) {
+    if (slot.state == Slot::State::passed) slot.state = Slot::State::missing;
+  }
   for (const Argument& argument : arguments) {
     const TensorId id = check(argument);
-    if (slots_[id].state == Slot::State::bound) {
+    const Slot::State state = state_of(id, argument);
+    if (state == Slot::State::bound) {
       reject("'{}' is bound; to change it, bind it again", argument.name);
     }
-    if (slots_[id].state == Slot::State::passed) reject("'{}' is passed twice", argument.name);
+    if (state == Slot::State::passed) reject("'{}' is passed twice", argument.name);
     store(id, argument, Slot::State::passed);
   }
   for (TensorId id = 0; id < std::ssize(slots_); ++id) {
@@ -53,9 +63,32 @@ void Arguments::pass(std::span<const Argument> arguments) {
              instance_.op.tensors[id].name);
     }
   }
+  for (const auto& [id, slot] : patterns_) {
+    if (slot.state != Slot::State::missing) continue;
+    reject("'{}' is single-use, so each run needs its PatternView", instance_.op.tensors[id].name);
+  }
   if (!instance_.varying.empty()) settle_varying_extents();
   check_indices();
   check_overlaps();
+}
+
+void Arguments::read_patterns() {
+  for (const auto& [id, slot] : patterns_) {
+    const PatternView& view = *slot.view;
+    const auto read = [&view]<class Index>(Index) {
+      return Pattern(
+          view.rows, view.columns,
+          std::span(reinterpret_cast<const Index*>(view.offsets.data()), view.rows + 1),
+          std::span(reinterpret_cast<const Index*>(view.column_indices.data()), view.entries()));
+    };
+    instance_.patterns[id] = Internals::of(
+        view.index_bytes == sizeof(std::int32_t) ? read(std::int32_t{}) : read(std::int64_t{}));
+  }
+}
+
+Arguments::Slot::State& Arguments::state_of(TensorId id, const Argument& argument) {
+  return std::holds_alternative<PatternView>(argument.value) ? patterns_.at(id).state
+                                                             : slots_[id].state;
 }
 
 bool Arguments::is_constant(TensorId id) const {
@@ -73,6 +106,10 @@ TensorId Arguments::check(const Argument& argument) const {
            did_you_mean(argument.name, known));
   }
   const auto id = static_cast<TensorId>(found - tensors.begin());
+  if (const auto* pattern = std::get_if<PatternView>(&argument.value)) {
+    check_pattern(id, *pattern);
+    return id;
+  }
   const auto* view = std::get_if<TensorView>(&argument.value);
   if (!found->has_values) {
     reject("'{}' is {}, so a run takes nothing for it", found->name,
@@ -139,8 +176,34 @@ void Arguments::check_view(TensorId id, const TensorView& view) const {
   }
 }
 
+void Arguments::check_pattern(TensorId id, const PatternView& view) const {
+  const std::string& name = instance_.op.tensors[id].name;
+  if (!patterns_.contains(id)) {
+    reject("'{}' takes no pattern, as it was not planned as SingleUse", name);
+  }
+  const std::int64_t offsets = std::ssize(view.offsets) / view.index_bytes;
+  if (view.rows < 0 || view.columns < 0 || offsets - 1 != view.rows) {
+    reject("the pattern of '{}' is {} by {} and has {} offsets, where it needs one more than rows",
+           name, view.rows, view.columns, offsets);
+  }
+  if (view.entries() > 0 && (view.rows == 0 || view.columns == 0)) {
+    reject("the pattern of '{}' is {} by {}, so it can have no entries", name, view.rows,
+           view.columns);
+  }
+  for (const std::span<const std::byte> array : {view.offsets, view.column_indices}) {
+    const auto address = reinterpret_cast<std::uintptr_t>(array.data());
+    if (!array.empty() && (address == 0 || address % view.index_bytes != 0)) {
+      reject("the pattern of '{}' has an array that is null, or not aligned to its indices", name);
+    }
+  }
+}
+
 void Arguments::store(TensorId id, const Argument& argument, Slot::State state) {
-  slots_[id].state = state;
+  state_of(id, argument) = state;
+  if (const auto* pattern = std::get_if<PatternView>(&argument.value)) {
+    patterns_.at(id).view = *pattern;
+    return;
+  }
   if (const auto* view = std::get_if<TensorView>(&argument.value)) {
     views_[id] = *view;
     return;
@@ -150,27 +213,33 @@ void Arguments::store(TensorId id, const Argument& argument, Slot::State state) 
 }
 
 void Arguments::settle_varying_extents() {
+  // Patterns come last, so that they have the last word and a tensor that disagrees is blamed.
   const auto for_each_axis = [&](const auto& visit) {
     for (TensorId id = 0; id < std::ssize(slots_); ++id) {
       for (std::size_t axis = 0; axis < views_[id].shape.size(); ++axis) {
-        visit(id, axis, slots_[id].shape[axis]);
+        visit(id, views_[id].shape, axis, slots_[id].shape[axis]);
+      }
+    }
+    for (const auto& [id, slot] : patterns_) {
+      const Shape shape{slot.view->rows, slot.view->columns, slot.view->entries()};
+      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        visit(id, shape, axis, slot.shape[axis]);
       }
     }
   };
-  for_each_axis([&](TensorId id, std::size_t axis, const dsl::Extent& extent) {
+  for_each_axis([&](TensorId id, const Shape& shape, std::size_t axis, const dsl::Extent& extent) {
     if (!instance_.varying.contains(extent.name())) return;
-    const std::int64_t value = views_[id].shape[axis];
-    if (value > most_.at(extent.name())) {
+    if (shape[axis] > most_.at(extent.name())) {
       reject("'{}' makes {} {}, but the plan is for at most {}", instance_.op.tensors[id].name,
-             extent.name(), value, most_.at(extent.name()));
+             extent.name(), shape[axis], most_.at(extent.name()));
     }
-    instance_.extents.at(extent.name()) = value;
+    instance_.extents.at(extent.name()) = shape[axis];
   });
-  for_each_axis([&](TensorId id, std::size_t axis, const dsl::Extent& extent) {
+  for_each_axis([&](TensorId id, const Shape& shape, std::size_t axis, const dsl::Extent& extent) {
     const std::int64_t wanted = extent.evaluate(instance_.extents);
-    if (views_[id].shape[axis] != wanted) {
+    if (shape[axis] != wanted) {
       reject("'{}' has the shape {}, but its axis {} must be {} in this run",
-             instance_.op.tensors[id].name, shape_text(views_[id].shape), axis, wanted);
+             instance_.op.tensors[id].name, shape_text(shape), axis, wanted);
     }
   });
   // Workspaces were sized for the extents at their most, which `64 - N` would outgrow.

@@ -27,6 +27,12 @@ class Arguments {
   /// A scalar input is a view of its value, which is held here in its declared type.
   std::span<const TensorView> views() const { return views_; }
 
+  /// The pattern that this run has for a single-use input.
+  const PatternView& pattern(dsl::TensorId id) const { return *patterns_.at(id).view; }
+
+  /// Checks those patterns and copies them into `instance`. They must be in the host's memory.
+  void read_patterns();
+
   /// Whether a tensor is an input whose value is the same in every run.
   bool is_constant(dsl::TensorId id) const;
 
@@ -40,9 +46,17 @@ class Arguments {
     std::complex<double> scalar;
   };
 
+  struct PatternSlot {
+    Slot::State state = Slot::State::missing;
+    std::optional<PatternView> view;
+    std::vector<dsl::Extent> shape;  ///< Rows, columns and entries.
+  };
+
+  Slot::State& state_of(dsl::TensorId id, const Argument& argument);
   dsl::TensorId check(const Argument& argument) const;
   void check_scalar(const dsl::Tensor& tensor, std::complex<double> value) const;
   void check_view(dsl::TensorId id, const TensorView& view) const;
+  void check_pattern(dsl::TensorId id, const PatternView& view) const;
   void store(dsl::TensorId id, const Argument& argument, Slot::State state);
   void settle_varying_extents();
   void check_indices() const;
@@ -53,6 +67,7 @@ class Arguments {
   bool wide_outputs_;
   std::vector<Slot> slots_;
   std::vector<TensorView> views_;
+  std::map<dsl::TensorId, PatternSlot> patterns_;
 };
 
 }  // namespace spartile::runtime

@@ -46,7 +46,7 @@ class Binder {
     for (dsl::TensorId id = 0; id < std::ssize(op_.tensors); ++id) {
       const Tensor& tensor = op_.tensors[id];
       if (tensor.form == Tensor::Form::sparse && !instance_.patterns.contains(id)) {
-        reject("'{}' needs a sparse matrix for '{}'", op_.name, tensor.name);
+        settle_single_use(id);
       }
       if (tensor.form == Tensor::Form::voxels) settle_cloud(id);
     }
@@ -77,6 +77,10 @@ class Binder {
   void bind_tensor(dsl::TensorId id, const Binding& binding) {
     const Tensor& tensor = op_.tensors[id];
     if (tensor.form == Tensor::Form::sparse) {
+      if (const auto* most = std::get_if<SingleUse>(&binding.value)) {
+        single_uses_[id] = *most;
+        return;
+      }
       const auto* pattern = std::get_if<Pattern>(&binding.value);
       if (pattern == nullptr) {
         reject("'{}' is sparse, so it is planned with a pattern", tensor.name);
@@ -111,6 +115,36 @@ class Binder {
   std::vector<dsl::Extent> bound_axes(dsl::TensorId id) const {
     return op_.tensors[id].form == Tensor::Form::sparse ? op_.tensors[id].shape
                                                         : instance_.stored_shape(id);
+  }
+
+  void settle_single_use(dsl::TensorId id) {
+    const Tensor& tensor = op_.tensors[id];
+    const auto found = single_uses_.find(id);
+    if (found == single_uses_.end()) {
+      reject("'{}' needs a sparse matrix for '{}'", op_.name, tensor.name);
+    }
+    instance_.single_use.insert(id);
+    const SingleUse& most = found->second;
+    for (const auto& [extent, value] : {std::pair(tensor.shape[0], most.rows),
+                                        {tensor.shape[1], most.columns},
+                                        {instance_.entry_count(id), most.entries}}) {
+      if (value < 0 || value > dsl::largest_extent) {
+        reject("a pattern has from 0 to {} rows, columns and entries, not {}", dsl::largest_extent,
+               value);
+      }
+      const std::string& name = extent.name();
+      if (name.empty() || origins_.contains(name) || is_fixed_by_a_pattern(name)) continue;
+      instance_.extents[name] = std::max(instance_.extents[name], value);
+      instance_.varying.insert(name);
+    }
+  }
+
+  bool is_fixed_by_a_pattern(const std::string& extent) const {
+    std::vector<std::string> names;
+    for (const auto& pattern : instance_.patterns) {
+      for (const dsl::Extent& axis : op_.tensors[pattern.first].shape) axis.collect_names(names);
+    }
+    return contains(names, extent);
   }
 
   // Derives strided voxels that are not bound, and checks those that are.
@@ -200,6 +234,7 @@ class Binder {
   dsl::Instance instance_;
   dsl::TypeValues types_;
   std::map<dsl::TensorId, Shape> shapes_;
+  std::map<dsl::TensorId, SingleUse> single_uses_;
   std::map<std::string, std::string> origins_;
 };
 

@@ -50,6 +50,7 @@ struct Driver {
   SPARTILE_IMPORT(cuGetErrorName);
   SPARTILE_IMPORT(cuGetErrorString);
   SPARTILE_IMPORT(cuInit);
+  SPARTILE_IMPORT(cuLaunchCooperativeKernel);
   SPARTILE_IMPORT(cuLaunchKernel);
   SPARTILE_IMPORT(cuMemAlloc);
   SPARTILE_IMPORT(cuMemFree);
@@ -57,9 +58,11 @@ struct Driver {
   SPARTILE_IMPORT(cuMemcpyDtoHAsync);
   SPARTILE_IMPORT(cuMemcpyHtoD);
   SPARTILE_IMPORT(cuMemsetD8);
+  SPARTILE_IMPORT(cuMemsetD8Async);
   SPARTILE_IMPORT(cuModuleGetFunction);
   SPARTILE_IMPORT(cuModuleLoadData);
   SPARTILE_IMPORT(cuModuleUnload);
+  SPARTILE_IMPORT(cuOccupancyMaxActiveBlocksPerMultiprocessor);
   SPARTILE_IMPORT(cuStreamIsCapturing);
   SPARTILE_IMPORT(cuStreamSynchronize);
 };

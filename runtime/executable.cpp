@@ -59,10 +59,24 @@ Executable::Executable(std::shared_ptr<Context> context, compiler::Program& prog
                           {buffers_[buffer], program.instance.op.tensors[id].type,
                            program.instance.planned_shape(id)}};
   }
-  compiler::for_each_launch(steps_, [&](const compiler::Launch& launch) {
+  compiler::for_each_launch(steps_, [&](compiler::Launch& launch) {
+    if (launch.is_cooperative) fit_cooperative_grid(launch);
     packed_.resize(std::max(packed_.size(), launch.arguments.size()));
   });
   for (Packed& packed : packed_) pointers_.push_back(&packed);
+  readouts_.emplace(context_, program, buffers_);
+}
+
+void Executable::fit_cooperative_grid(compiler::Launch& launch) const {
+  const Driver& driver = context_->driver;
+  const Context::Entered entered(*context_);
+  int resident = 0;
+  driver.check(driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                   &resident, functions_[launch.kernel], launch.threads, launch.shared_bytes),
+               "find a kernel's occupancy");
+  // With none, the driver refuses the launch and says why.
+  resident = std::max(resident * context_->target().multiprocessors, 1);
+  launch.blocks.factor = std::min<std::int64_t>(launch.blocks.factor, resident);
 }
 
 void Executable::set_workspace(void* data, std::size_t bytes) {
@@ -111,6 +125,7 @@ void Executable::prepare(const Arguments& arguments, Stream stream) {
             [&](const argument::Pointer& to) { return !workspace_offsets_.contains(to.buffer); },
             [](const argument::Shared&) { return false; },
             [](const argument::Frame&) { return false; },
+            [](const argument::PatternPart&) { return false; },
             [&](const auto& named) { return arguments.is_constant(named.tensor); }},
         given);
   };
@@ -162,35 +177,45 @@ void Executable::launch(const compiler::Launch& launch, const Arguments& argumen
   for (std::size_t position = 0; position < launch.arguments.size(); ++position) {
     auto& words = packed_[position].words;
     const auto put = [&](auto value) { std::memcpy(words.data(), &value, sizeof value); };
-    std::visit(Overloaded{[&](const argument::Integer& extent) {
-                            put(static_cast<std::int32_t>(extent.evaluate(extents)));
-                          },
-                          [&](const argument::Pointer& pointer) {
-                            put(pointer.buffer == dsl::no_id ? nullptr : buffers_[pointer.buffer]);
-                          },
-                          [&](const argument::Shared& shared) {
-                            put(shared.structure == dsl::no_id
-                                    ? nullptr
-                                    : structures_[shared.structure]->buffer(shared.buffer).data());
-                          },
-                          [](const argument::Frame&) {},
-                          [&](const argument::Scalar& scalar) {
-                            const TensorView& held = arguments.views()[scalar.tensor];
-                            store_scalar(scalar.type, words.data(),
-                                         load_scalar(held.type, held.data));
-                          },
-                          [&](const argument::View& named) {
-                            const TensorView& view = view_of(named.tensor, arguments);
-                            put(view.data);
-                            for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
-                              words[1 + axis] = byte_stride(view, axis);
-                            }
-                          }},
-               launch.arguments[position]);
+    std::visit(
+        Overloaded{[&](const argument::Integer& extent) {
+                     put(static_cast<std::int32_t>(extent.evaluate(extents)));
+                   },
+                   [&](const argument::Pointer& pointer) {
+                     put(pointer.buffer == dsl::no_id ? nullptr : buffers_[pointer.buffer]);
+                   },
+                   [&](const argument::Shared& shared) {
+                     put(shared.structure == dsl::no_id
+                             ? nullptr
+                             : structures_[shared.structure]->buffer(shared.buffer).data());
+                   },
+                   [](const argument::Frame&) {},
+                   [&](const argument::PatternPart& part) {
+                     const PatternView& view = arguments.pattern(part.tensor);
+                     using enum argument::PatternPart::Which;
+                     if (part.which == index_bytes) return put(view.index_bytes);
+                     put((part.which == offsets ? view.offsets : view.column_indices).data());
+                   },
+                   [&](const argument::Scalar& scalar) {
+                     const TensorView& held = arguments.views()[scalar.tensor];
+                     store_scalar(scalar.type, words.data(), load_scalar(held.type, held.data));
+                   },
+                   [&](const argument::View& named) {
+                     const TensorView& view = view_of(named.tensor, arguments);
+                     put(view.data);
+                     for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+                       words[1 + axis] = byte_stride(view, axis);
+                     }
+                   }},
+        launch.arguments[position]);
   }
   const Driver& driver = context_->driver;
-  driver.check(driver.cuLaunchKernel(functions_[launch.kernel], blocks, 1, 1, launch.threads, 1, 1,
-                                     launch.shared_bytes, stream, pointers_.data(), nullptr),
+  const auto enqueue = [&](auto call, auto... extra) {
+    return call(functions_[launch.kernel], blocks, 1, 1, launch.threads, 1, 1, launch.shared_bytes,
+                stream, pointers_.data(), extra...);
+  };
+  driver.check(launch.is_cooperative ? enqueue(driver.cuLaunchCooperativeKernel)
+                                     : enqueue(driver.cuLaunchKernel, nullptr),
                "launch a kernel");
 }
 

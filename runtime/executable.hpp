@@ -5,6 +5,7 @@
 
 #include "compiler/program.hpp"
 #include "runtime/arguments.hpp"
+#include "runtime/readouts.hpp"
 #include "runtime/structures.hpp"
 
 namespace spartile::runtime {
@@ -25,7 +26,10 @@ class Executable {
   /// Enqueues every step, or nothing if some step has no variant for these tensors.
   void run(const Arguments& arguments, Stream stream);
 
+  const Readouts& readouts() const { return *readouts_; }
+
  private:
+  void fit_cooperative_grid(compiler::Launch& launch) const;
   void check_workspace(const Arguments& arguments) const;
   const TensorView& view_of(dsl::TensorId id, const Arguments& arguments) const;
   const compiler::Variant& choose(const compiler::Step& step, const Arguments& arguments) const;
@@ -52,6 +56,7 @@ class Executable {
   };
   std::map<dsl::TensorId, Intermediate> intermediates_;
   std::set<const compiler::Launch*> prepared_;
+  std::optional<Readouts> readouts_;
   // Kept between runs, so that a run does not allocate.
   std::vector<const compiler::Variant*> chosen_;
   std::vector<Packed> packed_;

@@ -21,6 +21,7 @@ void Plan::run(std::span<const Argument> arguments, Stream stream) {
   if (state_->executable) {
     state_->executable->run(state_->arguments, stream);
   } else {
+    state_->arguments.read_patterns();
     state_->host->run(state_->arguments, state_->clouds);
   }
 }
@@ -40,7 +41,12 @@ std::optional<Error> Plan::status(Stream stream) const {
                    fmt::format("in '{}', {}", state_->planned.op.tensors[id].name, error->what()));
     }
   }
-  return std::nullopt;
+  return state_->executable ? state_->executable->readouts().take_alarm(stream) : std::nullopt;
+}
+
+std::map<std::string, std::uint64_t> Plan::tallies(Stream stream) const {
+  if (!state_->executable) return {};
+  return state_->executable->readouts().tallies(stream);
 }
 
 const Report& Plan::report() const { return state_->report; }

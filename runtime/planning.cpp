@@ -54,7 +54,6 @@ void describe_kernels(compiler::Program& program, const Binaries& binaries) {
 
 compiler::Problem Runtime::State::problem_for(const Op& op, const Bindings& bindings,
                                               const PlanOptions& options) const {
-  op.require_runnable();
   compiler::Problem problem{runtime::bind_op(Internals::of(op), bindings),
                             context ? context->target() : compiler::Target{}};
   for (const auto& [key, value] : options.schedule) problem.op.schedule.set(key, value);

@@ -64,8 +64,6 @@ std::vector<std::string> Op::type_parameters() const {
   return names;
 }
 
-void Op::require_runnable() const { dsl::require_runnable(*op_); }
-
 std::map<std::string, Layout> Op::layouts(const Bindings& bindings) const {
   const dsl::Instance instance = runtime::bind_op(*op_, bindings);
   std::map<std::string, Layout> layouts;

@@ -33,6 +33,7 @@ spartile_test(kernels
           runtime/api_test.cpp runtime/embedding_test.cpp
   LIBRARIES spartile_test_ops spartile_cuda_headers ${CMAKE_DL_LIBS})
 target_sources(kernels_test PRIVATE kernels/fft_fusion_test.cpp kernels/fft_test.cpp)
+target_sources(kernels_test PRIVATE kernels/dynamic_test.cpp kernels/relax_test.cpp)
 target_link_libraries(kernels_test PRIVATE ${SPARTILE_FFTW_LIBRARY})
 set_tests_properties(kernels PROPERTIES COST 100)
 

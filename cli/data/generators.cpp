@@ -58,6 +58,20 @@ class Generator {
     return builder_.finish(rows, rows, description_);
   }
 
+  Matrix road(std::int64_t side) {
+    reserve(4 * std::pow(side, 2));
+    for (std::int64_t from = 0; from < side * side; ++from) {
+      for (const std::int64_t to : {from + 1, from + side}) {
+        const bool is_inside = to < side * side && (to == from + side || to % side != 0);
+        if (!is_inside || (from > 0 && random_() % 3 == 0)) continue;
+        const auto length = static_cast<double>(1 + random_() % 100);
+        builder_.add(from, to, length);
+        builder_.add(to, from, length);
+      }
+    }
+    return builder_.finish(side * side, side * side, description_);
+  }
+
  private:
   void reserve(double entries) const {
     if (entries > INT32_MAX) {
@@ -92,14 +106,15 @@ Matrix generate_matrix(const std::string& description, std::uint64_t seed) {
   };
 
   Generator generator(description, seed);
+  if (parts.size() == 3 && parts[1] == "road") return generator.road(number(2, 0));
   if (parts.size() == 3 || parts.size() == 4) {
     if (parts[1] == "fem") return generator.fem(number(2, 0), number(3, 3));
     if (parts[1] == "powerlaw") return generator.power_law(number(2, 0), number(3, 16));
     if (parts[1] == "uniform") return generator.uniform(number(2, 0), number(3, 16));
   }
   reject(
-      "{} is not a generator; write gen:fem:SIDE[:UNKNOWNS], gen:powerlaw:ROWS[:DEGREE] or "
-      "gen:uniform:ROWS[:DEGREE]",
+      "{} is not a generator; write gen:fem:SIDE[:UNKNOWNS], gen:powerlaw:ROWS[:DEGREE], "
+      "gen:uniform:ROWS[:DEGREE] or gen:road:SIDE",
       description);
 }
 

@@ -10,6 +10,9 @@ namespace spartile::data {
 ///   gen:fem:SIDE[:UNKNOWNS]     a cube of SIDE³ nodes, each coupled to the 27 around it
 ///   gen:powerlaw:ROWS[:DEGREE]  a graph whose degrees, in and out, follow a power law
 ///   gen:uniform:ROWS[:DEGREE]   DEGREE random columns in each row
+/// or with values from 1 to 100, as lengths:
+///   gen:road:SIDE               a grid of SIDE² crossings, with two in three of its two-way
+///   streets
 Matrix generate_matrix(const std::string& description, std::uint64_t seed);
 
 }  // namespace spartile::data

@@ -88,6 +88,10 @@ std::string KernelWriter::shared(std::string_view pointee, std::string name,
 
 std::string KernelWriter::frame() { return add({"Frame", "frame", argument::Frame{}, false}); }
 
+std::string KernelWriter::parameter(std::string type, std::string name, Argument argument) {
+  return add({std::move(type), std::move(name), std::move(argument), false});
+}
+
 // Whatever reads a cloud may index tensors by its voxels, and so must check their rows first.
 std::string KernelWriter::header_of(dsl::TensorId voxels) {
   const int structure = cloud_structure(program_, problem, voxels, *problem.clouds.at(voxels));
@@ -130,7 +134,8 @@ std::string KernelWriter::extent(const dsl::Extent& value) {
 
 std::string KernelWriter::lines(const dsl::Domain& domain) {
   const bool by_column = domain.form == dsl::Domain::Form::column;
-  const LineBuffers buffers = program_.lines_of(domain.pattern, by_column);
+  const LineBuffers buffers =
+      program_.lines_of(domain.pattern, by_column, problem.lister_of(domain.pattern));
   const auto array = [&](std::string_view what, BufferId buffer) {
     return add({"const int*",
                 fmt::format("p{}_{}_{}", domain.pattern, by_column ? "column" : "row", what),

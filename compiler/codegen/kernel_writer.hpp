@@ -37,6 +37,7 @@ class KernelWriter {
   std::string pointer(std::string_view pointee, std::string name, BufferId buffer);
   std::string shared(std::string_view pointee, std::string name, argument::Shared buffer);
   std::string frame();
+  std::string parameter(std::string type, std::string name, Argument argument);
   // These are members of `Op` as well. `vector` is the most elements that move at once.
   std::string tensor(dsl::TensorId id, int vector = 1);
   std::string extent(const dsl::Extent& value);

@@ -7,11 +7,11 @@
 #include "base/text.hpp"
 #include "base/utility.hpp"
 #include "compiler/codegen/kernel_writer.hpp"
+#include "templates/common/radix.cuh"
 
 namespace spartile::compiler {
 namespace {
 
-constexpr int radix_bits = 9;
 constexpr int longest_key = 3 * radix_bits;
 constexpr int threads = 256;
 constexpr int wide_threads = 1 << radix_bits;

@@ -36,7 +36,7 @@ void adopt_scores(Op& op, Nest& nest, Expr& expr) {
 }  // namespace
 
 void find_scores(Op& op, Nest& nest) {
-  if (nest.pattern == no_id || nest.on_voxels) return;
+  if (nest.pattern == no_id || nest.on_voxels || nest.statements.front().relax) return;
   nest.reductions.clear();
   for (Statement& statement : nest.statements) {
     if (!nest.domain) {

@@ -41,14 +41,14 @@ Nest start_nest(Op& op, Statement statement) {
     has_feature = rest.size() > 2;
     nest.row = take(statement.indices[0]);
     nest.column = take(statement.indices[1]);
-  } else if (!reductions.empty() && !nest.on_voxels) {
+  } else if (!reductions.empty() && (!nest.on_voxels || statement.relax)) {
     nest.domain = reductions.front()->as<Reduction>()->domain;
     op.indices.push_back(Index(op.indices[nest.domain->index]));
     nest.column = nest.domain->index = static_cast<IndexId>(op.indices.size() - 1);
     if (nest.is_sparse()) {
       nest.pattern = nest.domain->pattern;
       nest.row = take(nest.domain->anchor);
-      has_feature = statement.indices.back() != nest.row;
+      has_feature = statement.indices.back() != nest.row && !statement.relax;
     } else {
       has_feature = has_feature && gathers_along(*reductions.front(), rest.back());
       if (rest.size() > has_feature) nest.row = take(rest.front());
@@ -73,6 +73,7 @@ std::optional<Nest> fuse(const Op& op, Nest nest, Statement statement) {
   if (nest.statements.size() == most_fused_statements || !same_space(op, first, statement)) {
     return {};
   }
+  if (first.relax || statement.relax) return {};
   if (nest.on_voxels || is_on_voxels(op, statement)) return {};
   // A softmax rescales all of its kernel's totals.
   if (softmax_in(first.value) || softmax_in(statement.value)) return {};

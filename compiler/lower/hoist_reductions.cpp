@@ -16,6 +16,8 @@ class Hoister {
 
   // Appends the statements that `statement` needs, then what is left of it.
   void add(Statement statement) {
+    // What a message makes of its sender's value changes with every round.
+    if (statement.relax) return statements.push_back(std::move(statement));
     if (op_.tensors[statement.target].on_pattern()) hoist_narrow_scores(statement);
     Context context{.depth = statement.indices.size()};
     const std::optional<Expr> own = own_reduction(statement);

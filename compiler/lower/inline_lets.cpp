@@ -25,17 +25,23 @@ void find_uses(Expr& expr, TensorId let, const Statement& statement, std::size_t
   }
 }
 
+bool is_relaxed(const Op& op, TensorId tensor) {
+  return std::ranges::any_of(op.statements, [&](const Statement& statement) {
+    return statement.relax && statement.target == tensor;
+  });
+}
+
 bool should_inline(const Op& op, Statement& let, const std::vector<Use>& uses) {
-  // Moved later, a read of an `inout` tensor might see it overwritten.
-  const bool reads_inout = std::ranges::any_of(tensors_read(let.value), [&](TensorId id) {
-    return op.tensors[id].role == Tensor::Role::inout;
+  // Moved later, a read of a tensor that is updated in place might see it overwritten.
+  const bool reads_updated = std::ranges::any_of(tensors_read(let.value), [&](TensorId id) {
+    return op.tensors[id].role == Tensor::Role::inout || is_relaxed(op, id);
   });
   const bool reduces = !outermost_reductions(let.value).empty();
   // Kernels evaluate what depends on the entry alone once per entry, whatever the width.
   const bool is_cheap = op.tensors[let.target].on_pattern() || (let.indices.empty() && !reduces);
   const std::size_t growth = term_count(let.value) * uses.size();
   return std::ranges::all_of(uses, [&](const Use& use) {
-    return !reads_inout && (use.reads_each_once || is_cheap) &&
+    return !reads_updated && (use.reads_each_once || is_cheap) &&
            (!reduces || use.statement == uses.front().statement) &&
            term_count(use.statement->value) + growth <= limits::statement_terms;
   });
@@ -45,6 +51,7 @@ bool should_inline(const Op& op, Statement& let, const std::vector<Use>& uses) {
 
 bool inline_let(Op& op, std::size_t position) {
   const auto let = op.statements.begin() + static_cast<std::ptrdiff_t>(position);
+  if (is_relaxed(op, let->target)) return false;
   std::vector<Use> uses;
   for (auto later = let + 1; later != op.statements.end(); ++later) {
     find_uses(later->value, let->target, *later, later->indices.size(), uses);

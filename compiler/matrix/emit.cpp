@@ -172,7 +172,7 @@ std::string merge_field(KernelWriter& kernel, Program& program, const Job& job,
                                   (job.nest.softmax() ? 2 * sizeof(double) : 0);
   kernel.define(fmt::format("static_assert(sizeof(Totals) <= {});", lane_bytes));
 
-  const std::int64_t split_count = std::ssize(merge.splits);
+  const std::int64_t split_count = std::ssize(merge.splits) + merge.unlisted_splits;
   const auto per_slab = [&](std::int64_t bytes) {
     return job.grid(bytes, shape.slice(), shape.heads).evaluate(job.problem.extents);
   };

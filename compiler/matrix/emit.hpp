@@ -22,7 +22,8 @@ std::string list_field(KernelWriter& kernel, Listing listing, const Job::ListBuf
 struct MergeShape {
   std::vector<Split> splits;
   int piece_count;
-  int places;  ///< Lanes' totals in each piece.
+  int places;                        ///< Lanes' totals in each piece.
+  std::int64_t unlisted_splits = 0;  ///< That the device may make.
 };
 
 /// Allocates the space in which split work is merged, and returns the plan's `.merge` field.

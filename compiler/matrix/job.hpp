@@ -27,8 +27,13 @@ class Job {
     return pattern_ ? pattern_->offsets[row + 1] : full_length_;
   }
 
+  /// Whether only the device sees its pattern. Its counts are then the most that there may be.
+  bool is_dynamic() const {
+    return nest.is_sparse() && problem.lister_of(nest.pattern) == Lister::device;
+  }
+
   Listing listing() const;
-  /// Not for a dense index.
+  /// Not for a dense index, nor if it is dynamic.
   const Csr& pattern() const { return *pattern_; }
   /// The caller's position for one of `pattern()`'s entries.
   std::int32_t original(std::int32_t entry) const {

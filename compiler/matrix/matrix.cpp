@@ -10,6 +10,7 @@
 #include "compiler/choices.hpp"
 #include "compiler/codegen/function_writer.hpp"
 #include "compiler/conv/conv.hpp"
+#include "compiler/matrix/intake.hpp"
 #include "compiler/matrix/path.hpp"
 #include "compiler/matrix/reorder.hpp"
 
@@ -40,7 +41,6 @@ std::string inherent_obstacle(const dsl::Op& op, const Nest& nest, const std::st
     }
     if (nest.softmax()) obstacle = "it packs its weights beforehand, and these come from a softmax";
   }
-  if (path == "dynamic") obstacle = "this version has no device-scheduled kernels";
   return obstacle;
 }
 
@@ -168,6 +168,35 @@ Variant plan_sparse(Program& program, const Job& job, const RowOrder& natural_ro
   return path.build(program, ordering.order(), report);
 }
 
+// With nothing to inspect there is nothing to weigh: it is the rows path, less its list of tasks.
+Variant plan_dynamic(Program& program, const Job& job, StepReport& report) {
+  const dsl::Schedule& schedule = job.problem.op.schedule;
+  const Proposal rows =
+      job.nest.is_sampled() ? propose_sampled_rows(job) : propose_rows(job, false);
+  if (!rows.path) {
+    reject("the schedule is impossible for '{}' on dynamic: {}",
+           output_names(job.problem.op, job.nest), rows.obstacle);
+  }
+  report.schedule = {{"path", "dynamic"}};
+  for (const auto& setting : rows.path->settings()) report.schedule.push_back(setting);
+  if (job.problem.single_use.contains(job.nest.pattern)) {
+    report.reasons.emplace_back("The pattern comes with each run, so no other path can take it.");
+  } else {
+    report.chosen_by = "spec";
+    report.reasons.emplace_back("The schedule asks for dynamic, so the pattern is not inspected.");
+  }
+  if (job.nest.is_sampled()) {
+    note_unused_keys(schedule, report);
+  } else {
+    const bool by_column = job.listing() == Listing::permuted;
+    report.schedule.emplace_back(
+        "spawn",
+        std::to_string(long_lines(program, job.problem, job.nest.pattern, by_column).piece));
+    note_scheduler_limits(schedule, report);
+  }
+  return rows.path->build(program, {}, report);
+}
+
 std::string summary(const dsl::Op& op, const Nest& nest) {
   const std::string outputs = output_names(op, nest);
   if (!nest.is_sparse()) {
@@ -187,10 +216,11 @@ std::string summary(const dsl::Op& op, const Nest& nest) {
 
 void add_matrix_step(Program& program, const Problem& problem, const Nest& nest) {
   const Job job(problem, nest);
-  const RowOrder natural = natural_order(job.row_count());
+  const RowOrder natural = natural_order(job.is_dynamic() ? 0 : job.row_count());
   StepReport report{summary(problem.op, nest), {{"path", "rows"}}};
-  Step step{nest.is_sparse() ? plan_sparse(program, job, natural, report)
-                             : propose_rows(job, false).path->build(program, natural, report)};
+  Step step{job.is_dynamic()   ? plan_dynamic(program, job, report)
+            : nest.is_sparse() ? plan_sparse(program, job, natural, report)
+                               : propose_rows(job, false).path->build(program, natural, report)};
   if (problem.any_layout) {
     StepReport unreported;
     step.push_back((nest.is_sampled() ? general_sampled_rows : general_rows)(job)->build(
@@ -204,6 +234,8 @@ void check_path(const Problem& problem, const std::vector<Nest>& nests) {
   const dsl::Op& op = problem.op;
   const std::optional<std::string> path = op.schedule.word("path");
   if (!path) return;
+  const auto is_sparse = [](const dsl::Tensor& tensor) { return tensor.on_pattern(); };
+  if (path == "dynamic" && std::ranges::any_of(op.tensors, is_sparse)) return;
   std::string why = "the op has no reduction over a sparse pattern, or for each of its entries";
   for (const Nest& nest : nests) {
     if (nest.on_voxels) {
@@ -213,10 +245,14 @@ void check_path(const Problem& problem, const std::vector<Nest>& nests) {
                             : "voxels take auto, rows or tiles";
     }
     if (!nest.is_sparse()) continue;
+    if (nest.statements.front().relax) {
+      why = "'relax' takes auto or dynamic";
+      continue;
+    }
     const std::string obstacle = inherent_obstacle(op, nest, *path);
     if (obstacle.empty()) return;
     std::vector<std::string> allowed{"auto"};
-    for (const char* other : {"rows", "tiles", "segments"}) {
+    for (const char* other : {"rows", "tiles", "segments", "dynamic"}) {
       if (inherent_obstacle(op, nest, other).empty()) allowed.emplace_back(other);
     }
     why = fmt::format("{}; '{}' can take {}", obstacle, output_names(op, nest), join(allowed));
@@ -228,7 +264,7 @@ double sparse_work(const Problem& problem, const Nest& nest) {
   const auto extent_of = [&](dsl::IndexId index) {
     return static_cast<double>(problem.value_of(problem.op.indices[index].range));
   };
-  double work = problem.patterns.at(nest.pattern)->entry_count() + 1.0;
+  double work = problem.value_of(problem.entry_count(nest.pattern)) + 1.0;
   for (const dsl::IndexId index : nest.statements.front().indices) {
     if (index != nest.row && index != nest.column) work *= extent_of(index) + 1;
   }

@@ -1,4 +1,6 @@
 // Plans the rows path: templates/matrix/rows.cuh.
+#include "compiler/matrix/rows.hpp"
+
 #include <bit>
 #include <numeric>
 
@@ -8,20 +10,14 @@
 namespace spartile::compiler {
 namespace {
 
-struct RowsSchedule {
-  LaneShape shape;
-  int threads = 128;
-  int gathers = 4;
-  bool regular = true;
-};
-
 double mean_length(const Job& job) {
   return job.entry_count() / std::max<double>(job.row_count(), 1);
 }
 
 class RowsPath final : public Path {
  public:
-  RowsPath(const Job& job, const RowsSchedule& schedule) : job_(job), schedule_(schedule) {}
+  RowsPath(const Job& job, const RowsSchedule& schedule)
+      : job_(job), schedule_(schedule), teams_(job, schedule.shape) {}
 
   std::string name() const override { return "rows"; }
 
@@ -41,56 +37,51 @@ class RowsPath final : public Path {
     const double scoring = job_.scoring ? job_.scoring->depth() * job_.scoring->instructions() : 0;
     const double warp_share = static_cast<double>(shape.lanes) / warp_size;
     // The rows of one block share their gathers through L1.
-    const int block_rows = schedule_.threads / shape.lanes / shape.heads / light_groups();
+    const int block_rows = schedule_.threads / shape.lanes / shape.heads / teams_.light_groups;
     constexpr double setup = 80;
     return {.l2_bytes = slabs * (ordering.panels(block_rows).pairs * gathered + 8 * entries),
             .l1_wavefronts = slabs * entries * (gathered / 128 + 2 * warp_share),
             .instructions = entries * instructions_per_entry(job_, shape) +
                             slabs * (entries * scoring / warp_size +
-                                     setup * job_.row_count() * light_groups() * warp_share)};
+                                     setup * job_.row_count() * teams_.light_groups * warp_share)};
   }
 
   Variant build(Program& program, const RowOrder& order, StepReport& report) const override {
+    if (job_.is_dynamic()) return build_dynamic_rows(program, job_, schedule_);
     const LaneShape& shape = schedule_.shape;
     TaskList<RowTask> tasks = cut_rows(order);
     const int heavy_count = tasks.piece_count() + order_whole_rows(tasks.whole);
-    const std::int64_t warps = heavy_count + ceil_div(tasks.size() - heavy_count,
-                                                      shape.groups_per_warp() / light_groups());
+    const std::int64_t warps =
+        heavy_count +
+        ceil_div(tasks.size() - heavy_count, shape.groups_per_warp() / teams_.light_groups);
     const std::int64_t blocks = ceil_div(warps, schedule_.threads / warp_size);
     report.statistics.emplace_back("split_rows", tasks.splits.size());
 
     KernelWriter kernel(program, job_.problem, "matrix/rows.cuh", "rows", schedule_.threads,
                         schedule_.regular);
-    kernel.constant("gathers", schedule_.gathers);
-    if (job_.is_scored()) {
-      write_scored_op(kernel, job_, shape,
-                      job_.scoring && schedule_.regular ? job_.scoring->vector() : 1);
-    } else {
-      write_op(kernel, job_, shape);
+    write_rows_op(kernel, job_, schedule_);
+    std::vector<std::string> plan{
+        kernel.pointer("const RowTask", "tasks", program.add_array(tasks.all())),
+        kernel.integer("task_count", tasks.size()),
+        kernel.integer("heavy_count", heavy_count),
+        kernel.integer("light_groups_log2", std::countr_zero<unsigned>(teams_.light_groups)),
+        kernel.integer("blocks_per_slab", blocks),
+        list_field(kernel, job_.listing(), job_.list(program)),
+        merge_field(kernel, program, job_, shape,
+                    {tasks.splits, tasks.piece_count(), shape.lanes * shape.heads})};
+    if (job_.listing() == Listing::full) {
+      const auto range = [&](dsl::IndexId index) {
+        return index == dsl::no_id ? dsl::Extent(1) : job_.problem.op.indices[index].range;
+      };
+      plan.push_back(kernel.integer("row_count", range(job_.nest.row)));
+      plan.push_back(kernel.integer("row_length", range(job_.nest.column)));
     }
     Variant variant;
-    finish_kernel(
-        kernel, variant, job_, shape,
-        {kernel.pointer("const RowTask", "tasks", program.add_array(tasks.all())),
-         kernel.integer("task_count", tasks.size()), kernel.integer("heavy_count", heavy_count),
-         kernel.integer("light_groups_log2", std::countr_zero<unsigned>(light_groups())),
-         kernel.integer("blocks_per_slab", blocks),
-         list_field(kernel, job_.listing(), job_.list(program)),
-         merge_field(kernel, program, job_, shape,
-                     {tasks.splits, tasks.piece_count(), shape.lanes * shape.heads})},
-        blocks);
+    finish_kernel(kernel, variant, job_, shape, plan, blocks);
     return variant;
   }
 
  private:
-  // Narrow groups take fewer entries each, so that a team's index loads fill their sectors.
-  int entries_per_group() const { return std::min(4 * schedule_.shape.lanes, 16); }
-
-  int light_groups() const {
-    return power_of_two_within(std::ceil(mean_length(job_) / entries_per_group()), 1,
-                               schedule_.shape.groups_per_warp());
-  }
-
   TaskList<RowTask> cut_rows(const RowOrder& order) const {
     const int groups = schedule_.shape.groups_per_warp();
     constexpr int warps_per_multiprocessor = 32;
@@ -115,16 +106,14 @@ class RowsPath final : public Path {
   // windows, which keeps most of the order's locality.
   int order_whole_rows(std::vector<RowTask>& rows) const {
     const auto length = [](const RowTask& task) { return task.end - task.begin; };
-    const double longest_light =
-        std::max<double>(4 * entries_per_group() * light_groups(), 2 * mean_length(job_));
     const auto light = std::stable_partition(rows.begin(), rows.end(), [&](const RowTask& task) {
-      return length(task) > longest_light;
+      return length(task) > teams_.longest_light;
     });
     std::ranges::stable_sort(rows.begin(), light, std::greater{}, length);
 
-    if (light_groups() < schedule_.shape.groups_per_warp()) {
+    if (teams_.light_groups < schedule_.shape.groups_per_warp()) {
       constexpr int window = 256;
-      const int round_log2 = std::countr_zero<unsigned>(light_groups() * schedule_.gathers);
+      const int round_log2 = std::countr_zero<unsigned>(teams_.light_groups * schedule_.gathers);
       const auto rounds = [&](const RowTask& task) { return (length(task) - 1) >> round_log2; };
       const std::span light_rows(light, rows.end());
       for (std::int64_t number = 0; number < ceil_div(std::ssize(light_rows), window); ++number) {
@@ -136,17 +125,19 @@ class RowsPath final : public Path {
 
   const Job& job_;
   RowsSchedule schedule_;
+  Teams teams_;
 };
 
 // Slabs run one after another, so a narrower slice can keep the gathers in L2 where the whole dense
 // operand would come from memory each time.
 LaneShape fit_in_l2(const Job& job, const LaneShape& shape) {
   constexpr int line_bytes = 128;
-  if (!job.nest.is_sparse() || job.entry_count() < 4LL * job.pattern().column_count) return shape;
+  const std::int64_t columns = job.problem.value_of(job.problem.op.indices[job.nest.column].range);
+  if (!job.nest.is_sparse() || job.entry_count() < 4 * columns) return shape;
   const std::int64_t lane_bytes = job.parts.source_bytes(job.problem.op, shape.vector);
   for (int lanes = shape.lanes; lanes * lane_bytes >= line_bytes; lanes /= 2) {
     // Each half of L2 keeps its own copy of what both halves read.
-    if (job.pattern().column_count * lanes * lane_bytes <= job.problem.target.l2_bytes / 2) {
+    if (columns * lanes * lane_bytes <= job.problem.target.l2_bytes / 2) {
       return {shape.vector, lanes};
     }
   }
@@ -175,6 +166,22 @@ int heads_for(const Job& job, const LaneShape& shape) {
 }
 
 }  // namespace
+
+Teams::Teams(const Job& job, const LaneShape& shape) {
+  // Narrow groups take fewer entries each, so that a team's index loads fill their sectors.
+  const int entries_per_group = std::min(4 * shape.lanes, 16);
+  light_groups = power_of_two_within(std::ceil(mean_length(job) / entries_per_group), 1,
+                                     shape.groups_per_warp());
+  longest_light =
+      std::clamp<double>(2 * mean_length(job), 4 * entries_per_group * light_groups, INT32_MAX);
+}
+
+void write_rows_op(KernelWriter& kernel, const Job& job, const RowsSchedule& schedule) {
+  kernel.constant("gathers", schedule.gathers);
+  if (!job.is_scored()) return write_op(kernel, job, schedule.shape);
+  write_scored_op(kernel, job, schedule.shape,
+                  job.scoring && schedule.regular ? job.scoring->vector() : 1);
+}
 
 Proposal propose_rows(const Job& job, bool clustered) {
   const std::optional<int> slice = job.slice_setting();

@@ -78,25 +78,36 @@ class SampledRowsPath final : public Path {
   }
 
   Variant build(Program& program, const RowOrder& order, StepReport&) const override {
-    const Csr& pattern = job_.pattern();
-    EntryListing list;
-    if (std::ranges::is_sorted(order)) {
-      list = {row_of_each_entry(pattern), pattern.columns};
-    } else {
-      for (const std::int32_t row : order) {
-        for (auto entry = job_.begin(row); entry < job_.end(row); ++entry) {
-          list.add(pattern, row, entry);
-        }
-      }
-    }
     KernelWriter kernel(program, job_.problem, "matrix/sampled_rows.cuh", "sampled_rows",
                         schedule_.threads, regular_);
     write_sampled_op(kernel, job_, schedule_);
-    return finish_sampled(kernel, job_, schedule_, list_argument(kernel, program, std::move(list)),
-                          ceil_div(job_.entry_count(), schedule_.threads));
+    Variant variant = finish_sampled(kernel, job_, schedule_, list(kernel, program, order), 1);
+    variant.launches.back().blocks.terms.push_back({entries(), schedule_.threads});
+    return variant;
   }
 
  private:
+  dsl::Extent entries() const { return job_.problem.entry_count(job_.nest.pattern); }
+
+  std::string list(KernelWriter& kernel, Program& program, const RowOrder& order) const {
+    if (std::ranges::is_sorted(order)) {
+      const dsl::TensorId pattern = job_.nest.pattern;
+      const Lister lister = job_.problem.lister_of(pattern);
+      return designated(
+          {kernel.integer("count", entries()),
+           kernel.pointer("const int", "rows", program.rows_of_entries(pattern, lister)),
+           kernel.pointer("const int", "columns", program.lines_of(pattern, false, lister).indices),
+           kernel.pointer("const int", "originals", dsl::no_id)});
+    }
+    EntryListing listed;
+    for (const std::int32_t row : order) {
+      for (auto entry = job_.begin(row); entry < job_.end(row); ++entry) {
+        listed.add(job_.pattern(), row, entry);
+      }
+    }
+    return list_argument(kernel, program, std::move(listed));
+  }
+
   const Job& job_;
   EntrySchedule schedule_;
   bool regular_;

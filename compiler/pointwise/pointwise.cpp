@@ -18,7 +18,7 @@ Variant write_variant(Program& program, const Problem& problem, const Nest& nest
   Variant variant{.width = width_of(problem.op, nest), .width_multiple = vector};
   std::vector<dsl::Extent> batch = batch_extents(problem.op, nest);
   if (nest.pattern != dsl::no_id) {
-    batch.emplace(batch.begin(), problem.patterns.at(nest.pattern)->entry_count());
+    batch.insert(batch.begin(), problem.entry_count(nest.pattern));
   }
   Count blocks{.terms = {{variant.width, vector}}, .divisor = threads};
   for (const dsl::Extent& extent : batch) blocks.terms.push_back({extent});
@@ -46,8 +46,9 @@ Variant write_variant(Program& program, const Problem& problem, const Nest& nest
 void add_pointwise_step(Program& program, const Problem& problem, const Nest& nest) {
   EntryEnds ends;
   if (nest.pattern != dsl::no_id) {
-    const Csr& pattern = *problem.patterns.at(nest.pattern);
-    ends = {program.add_array(row_of_each_entry(pattern)), program.add_array(pattern.columns)};
+    const Lister lister = problem.lister_of(nest.pattern);
+    ends = {program.rows_of_entries(nest.pattern, lister),
+            program.lines_of(nest.pattern, false, lister).indices};
   }
   Step step{write_variant(program, problem, nest, ends, true)};
   if (problem.any_layout) step.push_back(write_variant(program, problem, nest, ends, false));

@@ -44,7 +44,6 @@ dsl::TensorId dense_matrix(const dsl::Op& op, const std::string& name) {
 }  // namespace
 
 compiler::Problem open_problem(const Recipe& recipe, int architecture) {
-  recipe.op.require_runnable();
   const dsl::Op& op = Internals::of(recipe.op);
   compiler::Problem problem{{}, {architecture}};
   for (const auto& [name, binding] : recipe.bindings) {

@@ -36,6 +36,7 @@ CUresult download(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
   return on_stream(stream, bytes, [&](const GlobalMemory& memory) {
     check_host_pointer(to);
     copy_from_cells(to, memory.cells(from, bytes), bytes);
+    current_context().counters.bytes_to_host += bytes;
   });
 }
 

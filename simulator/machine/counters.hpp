@@ -17,6 +17,7 @@ struct Counters {
   uint64_t global_atomics = 0;
   uint64_t shared_wavefronts = 0;
   uint64_t shared_conflicts = 0;
+  uint64_t bytes_to_host = 0;
 };
 
 struct NamedCounter {
@@ -35,6 +36,7 @@ inline constexpr auto named_counters = std::to_array<NamedCounter>({
     {"global_atomics", &Counters::global_atomics},
     {"shared_wavefronts", &Counters::shared_wavefronts},
     {"shared_conflicts", &Counters::shared_conflicts},
+    {"bytes_to_host", &Counters::bytes_to_host},
 });
 
 }  // namespace spartile::sim

@@ -2,17 +2,10 @@
 // keys, and a thread of it owns a digit. No block waits for another.
 #pragma once
 
+#include "common/radix.cuh"
 #include "common/scan.cuh"
 
 namespace spartile {
-
-constexpr int radix_bits = 9;
-constexpr int radix_digits = 1 << radix_bits;
-
-struct alignas(8) Keyed {
-  unsigned key;
-  int value;
-};
 
 struct RadixPass {
   int count;
@@ -64,7 +57,7 @@ struct RadixPass {
       const Keyed item = from[exists ? first + lane_id() : first];
       const unsigned d = digit(item.key);
       const unsigned peers = lanes_with(d) & ballot(exists);
-      const int rank = __popc(peers & ((1u << lane_id()) - 1));
+      const int rank = rank_among(peers);
       const int start = next[d];
       sync_warp();
       if (exists) to[start + rank] = item;

@@ -9,19 +9,24 @@ struct Scanned {
   int total;
 };
 
-// The whole block calls this together.
-template <int Threads>
-__device__ inline Scanned scan_block(int value) {
-  __shared__ int warp_sums[Threads / warp_size];
+__device__ inline Scanned scan_warp(int value) {
   int through = value;
 #pragma unroll
   for (int distance = 1; distance < warp_size; distance *= 2) {
     const int earlier = shuffle<warp_size>(through, lane_id() - distance);
     if (lane_id() >= distance) through += earlier;
   }
-  if (lane_id() == warp_size - 1) warp_sums[threadIdx.x / warp_size] = through;
+  return {through - value, shuffle<warp_size>(through, warp_size - 1)};
+}
+
+// The whole block calls this together.
+template <int Threads>
+__device__ inline Scanned scan_block(int value) {
+  __shared__ int warp_sums[Threads / warp_size];
+  const Scanned in_warp = scan_warp(value);
+  if (lane_id() == 0) warp_sums[threadIdx.x / warp_size] = in_warp.total;
   __syncthreads();
-  Scanned result{through - value, 0};
+  Scanned result{in_warp.before, 0};
 #pragma unroll
   for (int warp = 0; warp < Threads / warp_size; ++warp) {
     if (warp < threadIdx.x / warp_size) result.before += warp_sums[warp];

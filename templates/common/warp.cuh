@@ -31,6 +31,9 @@ __device__ inline unsigned ballot(bool condition) {
   return lanes;
 }
 
+// How many of these lanes come before this one.
+__device__ inline int rank_among(unsigned lanes) { return __popc(lanes & ((1u << lane_id()) - 1)); }
+
 // Whether any group of `Lanes` lanes meets a condition that its own lanes agree on.
 template <int Lanes>
 __device__ inline bool any_group(bool condition) {

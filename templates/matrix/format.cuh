@@ -30,6 +30,15 @@ struct alignas(16) RowTask {
   int split;
 };
 
+// The dynamic path.
+
+// What a warp of the intake owns. It needs an offset more than it has lines.
+constexpr int lines_per_warp = 31;
+constexpr int entries_per_warp = 256;
+
+// A longer row or column is cut into pieces, which are spawned.
+constexpr int longest_whole_line(int piece) { return piece + piece / 2; }
+
 // The tiles path.
 
 constexpr int tile_columns = 16;

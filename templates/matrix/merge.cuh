@@ -4,6 +4,7 @@
 #pragma once
 
 #include "matrix/slab.cuh"
+#include "scheduler/ordering.cuh"
 
 namespace spartile {
 
@@ -22,7 +23,10 @@ template <class Totals, int Places, Owner Who = Owner::warp>
 class Merge {
  public:
   __device__ Merge(const MergeSpace& space, unsigned long long slab, int split_number)
-      : split(space.splits[split_number]),
+      : Merge(space, slab, split_number, space.splits[split_number]) {}
+
+  __device__ Merge(const MergeSpace& space, unsigned long long slab, int split_number, Split cut)
+      : split(cut),
         partials_(static_cast<Totals*>(space.partials) +
                   (slab * space.piece_count + split.first_task) * Places),
         ticket_(space.tickets + slab * space.split_count + split_number) {}
@@ -36,10 +40,10 @@ class Merge {
   __device__ bool is_last() const {
     if constexpr (Who == Owner::block) {
       __syncthreads();
-      return __syncthreads_or(threadIdx.x == 0 && takes_last_ticket());
+      return __syncthreads_or(threadIdx.x == 0 && takes_last());
     } else {
       sync_warp();
-      const bool last = lane_id() == 0 && takes_last_ticket();
+      const bool last = lane_id() == 0 && takes_last();
       sync_warp();
       return any_lane(last);
     }
@@ -58,15 +62,7 @@ class Merge {
   const Split split;
 
  private:
-  // The last increment wraps the count back to zero.
-  __device__ bool takes_last_ticket() const {
-    unsigned ticket;
-    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
-                 : "=r"(ticket)
-                 : "l"(__cvta_generic_to_global(ticket_)), "r"(split.pieces - 1)
-                 : "memory");
-    return ticket == split.pieces - 1;
-  }
+  __device__ bool takes_last() const { return takes_last_ticket(ticket_, split.pieces); }
 
   Totals* const partials_;
   unsigned* const ticket_;

@@ -10,6 +10,64 @@
 
 namespace spartile {
 
+constexpr int log2_of(int power) { return power == 1 ? 0 : 1 + log2_of(power / 2); }
+
+// The whole warp calls its functions together. All its teams have the same size.
+template <class Config, class Op>
+class Team {
+ public:
+  using Totals = typename Op::Totals;
+  static constexpr int lanes = Config::lanes * Config::heads;  // A slab's heads count as one group.
+  static constexpr int warp_groups_log2 = log2_of(warp_size / lanes);
+  using Merge = Merge<Totals, lanes>;
+
+  __device__ Team(const Op& op, const Slab<Config>& slab, int row, int groups_log2)
+      : op_(op),
+        at_(slab.at),
+        in_width_(slab.in_width),
+        groups_log2_(groups_log2),
+        group_(lane_id() / lanes & (groups() - 1)) {
+    at_.row = row;
+  }
+
+  __device__ Totals reduce(const EntryList& list, int begin, int length) const {
+    Totals totals;
+    GathererFor<Config, Op>(op_, list, at_)
+        .add(totals, begin + group_, groups(), (length - group_ + groups() - 1) >> groups_log2_);
+    join_groups(totals, groups() * lanes);
+    return totals;
+  }
+
+  // For a whole warp. If its piece is the row's last to finish, `totals` become those of the row.
+  __device__ bool merges_last(const Merge& merge, int task, Totals& totals) const {
+    if (group_ == 0) merge.deposit(task, lane_id(), totals);
+    if (!merge.is_last()) return false;
+    totals = merge.collect(lane_id() % lanes, group_, groups());
+    join_groups(totals, warp_size);
+    return true;
+  }
+
+  __device__ void finish(const Totals& totals, int length) const {
+    if (group_ == 0 && in_width_) op_.finish(at_, totals, length);
+  }
+
+ private:
+  __device__ int groups() const { return 1 << groups_log2_; }
+
+  __device__ static void join_groups(Totals& totals, int team_lanes) {
+#pragma unroll 1
+    for (int distance = lanes; distance < team_lanes; distance *= 2) {
+      totals.merge(shuffle_xor(totals, distance));
+    }
+  }
+
+  const Op& op_;
+  Point at_;
+  const bool in_width_;
+  const int groups_log2_;
+  const int group_;
+};
+
 struct RowsPlan {
   const RowTask* tasks;  // The heavy ones first.
   int task_count;
@@ -18,23 +76,15 @@ struct RowsPlan {
   int blocks_per_slab;
   EntryList list;
   MergeSpace merge;
+  // A dense reduction is planned for its extents at their most. These are the present ones.
+  int row_count;
+  int row_length;
 };
-
-constexpr int log2_of(int power) { return power == 1 ? 0 : 1 + log2_of(power / 2); }
-
-template <int Lanes, class Totals>
-__device__ inline void merge_team(Totals& totals, int team_lanes) {
-#pragma unroll 1
-  for (int distance = Lanes; distance < team_lanes; distance *= 2) {
-    totals.merge(shuffle_xor(totals, distance));
-  }
-}
 
 template <class Config, class Op, int Rank>
 __device__ void rows(const Op& op, int width, const Batch<Rank>& batch, const RowsPlan& plan) {
-  using Totals = typename Op::Totals;
-  constexpr int lanes = Config::lanes * Config::heads;  // A slab's heads count as one group here.
-  constexpr int warp_groups_log2 = log2_of(warp_size / lanes);
+  using Team = Team<Config, Op>;
+  constexpr int warp_groups_log2 = Team::warp_groups_log2;
 
   // One slab after another, so that L2 holds a single slice of the dense operand at a time.
   const Quotient block(blockIdx.x, plan.blocks_per_slab);
@@ -42,34 +92,32 @@ __device__ void rows(const Op& op, int width, const Batch<Rank>& batch, const Ro
   const unsigned warp = block.rest * (Config::threads / warp_size) + warp_id();
 
   const bool heavy = warp < plan.heavy_count;
-  const int groups_log2 = heavy || lanes == warp_size ? warp_groups_log2 : plan.light_groups_log2;
-  const int groups = 1 << groups_log2;
-  const int group = lane_id() / lanes & (groups - 1);
+  const int groups_log2 =
+      heavy || Team::lanes == warp_size ? warp_groups_log2 : plan.light_groups_log2;
   const unsigned first_task =
       heavy ? warp
             : plan.heavy_count + ((warp - plan.heavy_count) << (warp_groups_log2 - groups_log2));
   if (first_task >= plan.task_count) return;
-  const unsigned task_number = first_task + (lane_id() / lanes >> groups_log2);
-  const bool has_task = task_number < plan.task_count;
-  const RowTask task = plan.tasks[has_task ? task_number : first_task];
-
-  Point at = slab.at;
-  at.row = task.row;
-  int length = has_task ? task.end - task.begin : 0;
-  Totals totals;
-  GathererFor<Config, Op>(op, plan.list, at)
-      .add(totals, task.begin + group, groups, (length - group + groups - 1) >> groups_log2);
-  merge_team<lanes>(totals, groups * lanes);
-
-  if (task.split != not_split) {
-    const Merge<Totals, lanes> merge(plan.merge, slab.number, task.split);
-    if (group == 0) merge.deposit(task_number, lane_id(), totals);
-    if (!merge.is_last()) return;
-    totals = merge.collect(lane_id() % lanes, group, groups);
-    merge_team<lanes>(totals, warp_size);
-    length = merge.split.length;
+  const unsigned task_number = first_task + (lane_id() / Team::lanes >> groups_log2);
+  bool has_task = task_number < plan.task_count;
+  RowTask task = plan.tasks[has_task ? task_number : first_task];
+  constexpr bool is_dense = Config::listing == Listing::full;
+  if constexpr (is_dense) {
+    has_task &= task.row < plan.row_count;
+    if (!any_lane(has_task)) return;
+    task.row = min(task.row, plan.row_count - 1);
+    task.end = max(task.begin, min(task.end, plan.row_length));
   }
-  if (has_task && group == 0 && slab.in_width) op.finish(at, totals, length);
+
+  const Team team(op, slab, task.row, groups_log2);
+  int length = has_task ? task.end - task.begin : 0;
+  auto totals = team.reduce(plan.list, task.begin, length);
+  if (task.split != not_split) {
+    const typename Team::Merge merge(plan.merge, slab.number, task.split);
+    if (!team.merges_last(merge, task_number, totals)) return;
+    length = is_dense ? plan.row_length : merge.split.length;
+  }
+  if (has_task) team.finish(totals, length);
 }
 
 }  // namespace spartile

@@ -116,10 +116,7 @@ TEST_CASE("an impossible schedule says why and what is allowed") {
              contains("min or max"));
   CHECK_THAT(refusal([&] { inspect(a, {}, f64, "gcn"); }, Error::Kind::spec),
              contains("gcn.spt:7:3: error: path = tiles is impossible"));
-  CHECK_THAT(refusal([&] {
-               inspect(a, {{"path", "dynamic"}});
-             }),
-             contains("no device-scheduled kernels"));
+  CHECK_THAT(refusal([&] { inspect(a, {{"queue", "1.5"}}); }), contains("a whole number from 0"));
   CHECK_THAT(refusal([&] {
                inspect(a, {{"path", "tiles"}, {"slice", "8"}});
              }),

@@ -111,6 +111,8 @@ TEST_CASE("mistakes of order and type") {
   require_body_error("C[i, n] = @random(0.5)", "takes integers");
   require_body_error("C[i, n] = @softmax(1)", "over entries");
   require_body_error("C[i, n] = 1 relax C[i, n] = @sum(k in A[i]: 1)", "'min' or 'max'");
+  require_body_error("C[i, n] = 1 relax C[i, n] = min(k in A[i]: @k)", "reads C[k, n] and no");
+  require_body_error("C[i, n] = 1 relax C[i, n] = min(k in A[i]: @C[i, n])", "reads C[k, n]");
   require_body_error("let t = fft(@feature)", "too few to transform 3");
   require_error("op f(x: f32[N]) -> (y: c64[N]) { @y = rfft(x, axes = 1) }",
                 "gives [N / 2 + 1], but 'y' is [N]");
@@ -143,10 +145,6 @@ TEST_CASE("the forms that only later families run are checked") {
       let k[a < X] = 2 * pi * freq(a, X) / h
       let t[a, b, c] = s[a, b, c] / (1 + k[a] * k[a])
       x = irfft(t) })"));
-  for (const char* name : {"bfs"}) {
-    CHECK_THAT(refusal([&] { builtin(name).op().require_runnable(); }, Error::Kind::spec),
-               contains("cannot run yet"));
-  }
 }
 
 TEST_CASE("size and nesting have limits") {

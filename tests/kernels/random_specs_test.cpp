@@ -126,7 +126,8 @@ TEST_CASE("random specs agree with the reference") {
     const int width = std::stoi(
         draw.one_of({"1", "2", "3", "8", "12", "32", "40", "64", is_scored ? "127" : "129"}));
     const int batch = 1 + draw.below(2);
-    const Settings schedule = draw.schedule(path);
+    Settings schedule = draw.schedule(path);
+    if (path == "auto" && seed % 2 == 0) schedule.front().second = "dynamic";
     CAPTURE(seed, path, type, text, size, width, batch);
     check(parse(text).op(),
           {{"A", ragged(size, size, seed)},

@@ -55,7 +55,7 @@ std::vector<Op> runnable_ops() {
   for (const std::string& name : builtin_names()) {
     const Op op = builtin(name).op();
     const bool has_voxels = op.parameters().front().form == Parameter::Form::voxels;
-    if (!has_voxels && is_accepted([&] { op.require_runnable(); })) ops.push_back(op);
+    if (!has_voxels) ops.push_back(op);
   }
   REQUIRE(ops.size() > 5);
   const char* const several_steps = R"(

@@ -35,14 +35,18 @@ Pattern generated(const std::string& description) {
   return data::generate_matrix(description, 1).pattern();
 }
 
-Pattern ragged(int rows, int columns, unsigned seed) {
+Rows ragged_rows(int rows, int columns, unsigned seed) {
   std::mt19937 random(seed);
   Rows lists(rows);
   for (auto& row : lists) {
     row.resize(random() % 5 == 0 ? 0 : random() % (random() % 16 == 0 ? 700 : 12));
     for (std::int32_t& column : row) column = static_cast<std::int32_t>(random() % columns);
   }
-  return pattern_of(columns, lists);
+  return lists;
+}
+
+Pattern ragged(int rows, int columns, unsigned seed) {
+  return pattern_of(columns, ragged_rows(rows, columns, seed));
 }
 
 Pattern hub(int size) {
@@ -69,7 +73,12 @@ data::Arrays complete_inputs(const Op& op, const Bindings& bindings, data::Array
       continue;
     }
     const Layout& layout = layouts.at(parameter.name);
-    inputs.emplace(parameter.name, data::random_array(layout.type, layout.shape, inputs.size()));
+    data::Array values = data::random_array(layout.type, layout.shape, inputs.size());
+    // Negative lengths would close a negative cycle.
+    for (std::int64_t at = 0; op.name() == "shortest_paths" && at < values.size(); ++at) {
+      values.set(at, std::abs(values.get(at)));
+    }
+    inputs.emplace(parameter.name, std::move(values));
   }
   return inputs;
 }
@@ -102,7 +111,9 @@ Outcome check(const Op& op, const Bindings& bindings, const Settings& schedule,
   plan.run(tensors.outputs());
   device().synchronize();
 
-  Outcome outcome{plan.report(), tensors.download_outputs(), device().take_counters()};
+  const auto counters = device().take_counters();
+  if (const std::optional<Error> error = plan.status()) FAIL(error->what());
+  Outcome outcome{plan.report(), tensors.download_outputs(), counters, plan.tallies()};
   for (const auto& output : data::exact_outputs(op, bindings, values)) {
     CAPTURE(output.first);
     require_close(outcome.outputs.at(output.first), output.second, tolerance);

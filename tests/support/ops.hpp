@@ -22,6 +22,7 @@ Pattern pattern_of(std::int64_t columns, const Rows& rows);
 Pattern generated(const std::string& description);
 
 /// Rows of very different lengths, some empty, with unsorted and repeated columns.
+Rows ragged_rows(int rows, int columns, unsigned seed);
 Pattern ragged(int rows, int columns, unsigned seed = 1);
 
 /// A diagonal, and a first row that is full.
@@ -39,6 +40,7 @@ struct Outcome {
   Report report;
   data::Arrays outputs;
   std::map<std::string, std::uint64_t> counters;
+  std::map<std::string, std::uint64_t> tallies;
 
   std::string setting(const std::string& key) const;
   double statistic(const std::string& name) const;

@@ -30,4 +30,40 @@ class SPARTILE_API Pattern {
   std::shared_ptr<const Csr> csr_;
 };
 
+/// Binds a sparse input whose pattern comes with each run, such as a sampled mini-batch, and gives
+/// the most that one may have. The plan takes the `dynamic` path, and the pattern's extents vary
+/// from run to run unless something else fixes them.
+struct SingleUse {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t entries;
+};
+
+/// One run's pattern for a `SingleUse` input: CSR arrays in the device's memory, as `Pattern` takes
+/// them. They stay there, and are checked there: see `Plan::status`.
+struct PatternView {
+  PatternView(std::int64_t row_count, std::int64_t column_count,
+              std::span<const std::int32_t> row_offsets, std::span<const std::int32_t> indices)
+      : rows(row_count),
+        columns(column_count),
+        offsets(std::as_bytes(row_offsets)),
+        column_indices(std::as_bytes(indices)),
+        index_bytes(sizeof(std::int32_t)) {}
+  PatternView(std::int64_t row_count, std::int64_t column_count,
+              std::span<const std::int64_t> row_offsets, std::span<const std::int64_t> indices)
+      : rows(row_count),
+        columns(column_count),
+        offsets(std::as_bytes(row_offsets)),
+        column_indices(std::as_bytes(indices)),
+        index_bytes(sizeof(std::int64_t)) {}
+
+  std::int64_t entries() const { return std::ssize(column_indices) / index_bytes; }
+
+  std::int64_t rows;
+  std::int64_t columns;
+  std::span<const std::byte> offsets;
+  std::span<const std::byte> column_indices;
+  int index_bytes;
+};
+
 }  // namespace spartile

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <span>
 #include <string_view>
 #include <type_traits>
 #include <variant>
 
+#include "spartile/pattern.hpp"
 #include "spartile/report.hpp"
 #include "spartile/saved_plan.hpp"
 #include "spartile/tensor.hpp"
@@ -14,9 +16,11 @@
 
 namespace spartile {
 
-/// A tensor, or a number for a scalar input.
+/// A tensor, or a number for a scalar input. A `SingleUse` input takes its pattern as well as any
+/// values, both under its name.
 struct Argument {
   Argument(std::string_view parameter, const TensorView& view) : name(parameter), value(view) {}
+  Argument(std::string_view parameter, const PatternView& view) : name(parameter), value(view) {}
   Argument(std::string_view parameter, std::complex<double> number)
       : name(parameter), value(number) {}
   template <class Number, class = std::enable_if_t<std::is_arithmetic_v<Number>>>
@@ -24,7 +28,7 @@ struct Argument {
       : Argument(parameter, std::complex<double>(static_cast<double>(number))) {}
 
   std::string_view name;
-  std::variant<TensorView, std::complex<double>> value;
+  std::variant<TensorView, std::complex<double>, PatternView> value;
 };
 
 /// An op made ready for its patterns, extents and types. It keeps its runtime alive.
@@ -58,8 +62,14 @@ class SPARTILE_API Plan {
   /// multiple of 256 bytes. It may change before every run, and costs no call to the driver.
   void set_workspace(void* data, std::size_t bytes);
 
-  /// Waits for the work on `stream`, and says what was wrong with its voxels' frames, if anything.
+  /// What only the device can find wrong: its voxels' present frames, and in any run since the last
+  /// call, a faulty single-use pattern or a `relax` that did not converge. It waits for the work on
+  /// `stream` if the op can fail so. Host devices throw the last two from `run`.
   std::optional<Error> status(Stream stream = nullptr) const;
+
+  /// Waits likewise, and gives what the last run counted: `rounds` and `edges_relaxed` for `relax`.
+  /// Empty on host devices.
+  std::map<std::string, std::uint64_t> tallies(Stream stream = nullptr) const;
 
   const Report& report() const;
 

@@ -25,7 +25,8 @@ struct UpTo {
 /// What a name stands for when an op is planned:
 /// - an extent is a whole number, or `UpTo`;
 /// - a type parameter is a `ScalarType`;
-/// - a sparse input is a `Pattern`, and voxels are `Voxels`, which strided ones need not be given;
+/// - a sparse input is a `Pattern`, or `SingleUse`;
+/// - voxels are `Voxels`, which strided ones need not be given;
 /// - any other tensor may be given a `Shape`, which binds its extents, or a `TensorView`, which
 ///   also binds its type and says which layout to expect. Its data is not read.
 struct Binding {
@@ -34,11 +35,12 @@ struct Binding {
   Binding(UpTo extent) : value(extent) {}
   Binding(ScalarType type) : value(type) {}
   Binding(Pattern pattern) : value(std::move(pattern)) {}
+  Binding(SingleUse most) : value(most) {}
   Binding(Voxels voxels) : value(std::move(voxels)) {}
   Binding(const Shape& shape) : value(shape) {}
   Binding(const TensorView& view) : value(view) {}
 
-  std::variant<std::int64_t, UpTo, ScalarType, Pattern, Shape, TensorView, Voxels> value;
+  std::variant<std::int64_t, UpTo, ScalarType, Pattern, Shape, TensorView, Voxels, SingleUse> value;
 };
 
 using Bindings = std::map<std::string, Binding>;
@@ -74,9 +76,6 @@ class SPARTILE_API Op {
   std::vector<Parameter> parameters() const;
   std::vector<std::string> extents() const;
   std::vector<std::string> type_parameters() const;
-
-  /// Throws what planning would if the op has a form that this version cannot run.
-  void require_runnable() const;
 
   /// The layout of each parameter that has values. An extent bound by `UpTo` counts at its most.
   std::map<std::string, Layout> layouts(const Bindings& bindings) const;

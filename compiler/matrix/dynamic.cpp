@@ -1,0 +1,51 @@
+// Plans the dynamic path: templates/matrix/dynamic.cuh. It knows only how large the pattern may be.
+#include <bit>
+
+#include "base/utility.hpp"
+#include "compiler/matrix/emit.hpp"
+#include "compiler/matrix/intake.hpp"
+#include "compiler/matrix/rows.hpp"
+
+namespace spartile::compiler {
+
+Variant build_dynamic_rows(Program& program, const Job& job, const RowsSchedule& schedule) {
+  using dsl::Extent;
+  const Problem& problem = job.problem;
+  const LaneShape& shape = schedule.shape;
+  const bool by_column = job.listing() == Listing::permuted;
+  const LongLines spawned = long_lines(program, problem, job.nest.pattern, by_column);
+  const Teams teams(job, shape);
+  const int warps = schedule.threads / warp_size;
+
+  constexpr int serving_warps_per_multiprocessor = 32;
+  const int resident = problem.target.multiprocessors * serving_warps_per_multiprocessor / warps;
+  const std::int64_t serving_blocks = std::min<std::int64_t>(
+      ceil_div(spawned.most_pieces, warps), std::max(job.setting("blocks").value_or(resident), 1));
+  const Extent rows = problem.op.indices[job.nest.row].range;
+  const Extent rows_per_block(warps * shape.groups_per_warp() / teams.light_groups);
+  const Extent blocks('+', {'/', rows, rows_per_block}, Extent(serving_blocks + 1));
+
+  KernelWriter kernel(program, problem, "matrix/dynamic.cuh", "dynamic_rows", schedule.threads,
+                      schedule.regular);
+  write_rows_op(kernel, job, schedule);
+  const BufferId offsets = program.lines_of(job.nest.pattern, by_column, Lister::device).offsets;
+  Variant variant;
+  finish_kernel(
+      kernel, variant, job, shape,
+      {kernel.pointer("const int", "offsets", offsets), kernel.integer("row_count", rows),
+       kernel.integer("light_groups_log2", std::countr_zero<unsigned>(teams.light_groups)),
+       kernel.integer("longest_light", teams.longest_light), kernel.integer("piece", spawned.piece),
+       ".queue = " + queue_argument(kernel, spawned.queue),
+       kernel.pointer("const QueueSeal", "queue_seal", spawned.seal),
+       kernel.integer("serving_blocks", serving_blocks), kernel.integer("blocks_per_slab", blocks),
+       list_field(kernel, job.listing(), job.list(program)),
+       merge_field(kernel, program, job, shape,
+                   {.piece_count = static_cast<int>(spawned.most_pieces),
+                    .places = shape.lanes * shape.heads,
+                    .unlisted_splits = spawned.queue.capacity})},
+      1)
+      .blocks.terms.push_back({blocks});
+  return variant;
+}
+
+}  // namespace spartile::compiler

@@ -1,0 +1,36 @@
+// Both searches return the first position that is not `before` the one sought, or the end if all
+// are. They stay within their range even if `before` is not true up to some point and then false.
+#pragma once
+
+#include "common/warp.cuh"
+
+namespace spartile {
+
+template <class Before>
+__device__ inline int search_by_thread(int begin, int end, Before before) {
+  while (begin < end) {
+    const int middle = begin + (end - begin) / 2;
+    if (before(middle)) {
+      begin = middle + 1;
+    } else {
+      end = middle;
+    }
+  }
+  return begin;
+}
+
+// The whole warp seeks one position, and cuts the range by 32 for each load that it waits for.
+template <class Before>
+__device__ inline int search_by_warp(unsigned count, Before before) {
+  unsigned begin = 0;
+  while (count > 0) {
+    const unsigned step = (count + warp_size - 1) / warp_size;
+    const unsigned last = (lane_id() + 1) * step - 1;
+    const unsigned passed = step * __popc(ballot(last < count && before(begin + last)));
+    begin += passed;
+    count = min(count - passed, step - 1);
+  }
+  return begin;
+}
+
+}  // namespace spartile

@@ -1,0 +1,84 @@
+// The dynamic path: the rows path with no list of tasks, for a pattern that the host has not seen.
+//
+// A slab's first blocks serve the pieces that intake.cuh spawned for long rows, so that those start
+// first. In the rest, a warp owns neighbouring rows, a team to each, and afterwards joins its teams
+// for any row that was too long for one.
+#pragma once
+
+#include "matrix/rows.cuh"
+#include "scheduler/spawn.cuh"
+
+namespace spartile {
+
+struct DynamicPlan {
+  const int* offsets;
+  int row_count;
+  int light_groups_log2;
+  int longest_light;  // Entries that a team takes on.
+  int piece;
+  SpawnQueue queue;
+  const QueueSeal* queue_seal;
+  int serving_blocks;
+  int blocks_per_slab;
+  EntryList list;
+  MergeSpace merge;  // A split for each slot of the queue.
+};
+
+template <class Config, class Op, int Rank>
+__device__ void dynamic_rows(const Op& op, int width, const Batch<Rank>& batch,
+                             const DynamicPlan& plan) {
+  using Team = Team<Config, Op>;
+  constexpr int warps = Config::threads / warp_size;
+  const Quotient block(blockIdx.x, plan.blocks_per_slab);
+  const Slab<Config> slab(block.whole, width, batch);
+  const unsigned warp = block.rest * warps + warp_id();
+  const unsigned servers = plan.serving_blocks * warps;
+
+  // A queue that overflowed holds whichever rows came first, and a row's rounding must not depend
+  // on that. So then every row stays with the warp that owns it.
+  const Counts spawned = plan.queue_seal->sealed;
+  const bool is_served =
+      spawned.low <= plan.queue.capacity && spawned.high <= plan.merge.piece_count;
+
+  if (warp < servers) {
+    if (!is_served) return;
+    plan.queue.serve(spawned, {warp, servers}, [&](const Span& row, int slot, int first, int nth) {
+      const Span piece = part_of(row, nth);
+      const Team team(op, slab, row.owner, Team::warp_groups_log2);
+      auto totals = team.reduce(plan.list, piece.begin, piece.length);
+      const typename Team::Merge merge(plan.merge, slab.number, slot, {first, row.blocks});
+      if (team.merges_last(merge, first + nth, totals)) team.finish(totals, row.length);
+    });
+    return;
+  }
+
+  int groups_log2 = Team::lanes == warp_size ? 0 : plan.light_groups_log2;
+  const unsigned first_row = (warp - servers) << (Team::warp_groups_log2 - groups_log2);
+  if (first_row >= plan.row_count) return;
+  const unsigned own_row = first_row + (lane_id() / Team::lanes >> groups_log2);
+  Span row{int(min(own_row, plan.row_count - 1u))};
+  row.begin = plan.offsets[row.owner];
+  row.length = plan.offsets[row.owner + 1] - row.begin;
+
+  bool is_due =
+      own_row < plan.row_count && (!is_served || row.length <= longest_whole_line(plan.piece));
+  const Span own = row;
+  unsigned heavy = 0;  // The first lane of each team whose row needs the whole warp.
+  if (groups_log2 < Team::warp_groups_log2) {
+    const bool is_heavy = is_due && row.length > plan.longest_light;
+    heavy = ballot(is_heavy && (lane_id() & ((Team::lanes << groups_log2) - 1)) == 0);
+    is_due &= !is_heavy;
+  }
+  while (true) {
+    const Team team(op, slab, row.owner, groups_log2);
+    const auto totals = team.reduce(plan.list, row.begin, is_due ? row.length : 0);
+    if (is_due) team.finish(totals, row.length);
+    if (heavy == 0) return;
+    row = shuffle<warp_size>(own, __ffs(heavy) - 1);
+    heavy &= heavy - 1;
+    groups_log2 = Team::warp_groups_log2;
+    is_due = true;
+  }
+}
+
+}  // namespace spartile

@@ -1,0 +1,76 @@
+// The only places where blocks of one launch wait for, or hand data to, each other.
+//
+// The simulator shows every store to every thread at once, so it cannot test what follows. The
+// argument is in the terms of the PTX memory model. A thread's write W must precede another block's
+// read R in causality order, and each primitive makes this chain:
+//
+//   W ── block or warp barrier ──▶ release by one thread ── observed ──▶ acquire by one thread
+//     ── block or warp barrier ──▶ R
+//
+// 1. A barrier synchronises its threads, and causality order is transitive across scopes.
+// 2. Every change to the shared word is an atomic read-modify-write at .gpu scope. Observation
+//    order passes through those, so whoever reads the last arrival has observed all before it.
+// 3. A release and an acquire that observes it synchronise when both have .gpu scope.
+//
+// So W and R can be plain accesses. What changes *between* two such points is touched only by
+// atomics and `load_relaxed`. Nothing that a launch writes is read through a `__restrict__` pointer
+// or `ld.global.nc`, which the model does not cover.
+#pragma once
+
+#include "common/warp.cuh"
+
+namespace spartile {
+
+__device__ inline unsigned load_relaxed(const unsigned* address) {
+  unsigned value;
+  asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];"
+               : "=r"(value)
+               : "l"(__cvta_generic_to_global(address))
+               : "memory");
+  return value;
+}
+
+__device__ inline unsigned long long load_relaxed(const unsigned long long* address) {
+  unsigned long long value;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];"
+               : "=l"(value)
+               : "l"(__cvta_generic_to_global(address))
+               : "memory");
+  return value;
+}
+
+// One thread calls this for each of `takers`. It is both the release and the acquire, and the last
+// increment wraps the count back to zero.
+__device__ inline bool takes_last_ticket(unsigned* count, unsigned takers) {
+  unsigned ticket;
+  asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
+               : "=r"(ticket)
+               : "l"(__cvta_generic_to_global(count)), "r"(takers - 1)
+               : "memory");
+  return ticket == takers - 1;
+}
+
+// Waits for every thread of a cooperative launch, whose blocks are all resident.
+//
+// The arrivals add up to 2^31, so the last of them flips the top bit and restores the others, which
+// start as zeros. The bit cannot flip back unseen, as that needs this block to arrive again.
+// Polling is relaxed and the acquire is a fence after it, because each acquire empties the L1 that
+// other blocks are still working from.
+__device__ inline void sync_grid(unsigned* word) {
+  constexpr unsigned top_bit = 1u << 31;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    unsigned before;
+    asm volatile("atom.release.gpu.global.add.u32 %0, [%1], %2;"
+                 : "=r"(before)
+                 : "l"(__cvta_generic_to_global(word)),
+                   "r"(blockIdx.x == 0 ? top_bit - (gridDim.x - 1) : 1)
+                 : "memory");
+    while (((load_relaxed(word) ^ before) & top_bit) == 0) {
+    }
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");
+  }
+  __syncthreads();
+}
+
+}  // namespace spartile

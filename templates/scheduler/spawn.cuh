@@ -1,0 +1,93 @@
+// Dynamic thread block launch, in software. A thread that finds much work *spawns* a group of
+// blocks for it, and goes on. The groups of a whole grid are aggregated into one virtual grid,
+// which warps that are already running then share out. A spawned block is one warp wide, so that
+// any warp can run it and none waits for another.
+//
+// Spawning and serving are kept apart by `sync_grid` or by the end of a launch. That is all the
+// ordering that the queue needs: its count is only reserved from, and never polled.
+#pragma once
+
+#include "common/scan.cuh"
+#include "common/search.cuh"
+#include "scheduler/format.cuh"
+#include "scheduler/ordering.cuh"
+
+namespace spartile {
+
+// The whole warp calls this. It adds with one atomic, and every lane gets the counts before that.
+__device__ inline Counts reserve(Counts* counts, unsigned low, unsigned high) {
+  unsigned long long before = 0;
+  if (lane_id() == 0) {
+    before = atomicAdd(reinterpret_cast<unsigned long long*>(counts),
+                       (unsigned long long)high << 32 | low);
+  }
+  return shuffle<warp_size>(Counts{unsigned(before), unsigned(before >> 32)}, 0);
+}
+
+// A warp's place among those that share some work.
+struct Worker {
+  unsigned number;
+  unsigned count;
+};
+
+// Its counts, which the caller keeps, are of groups (low) and of their blocks (high).
+struct SpawnQueue {
+  Span* groups;
+  unsigned* first_blocks;  // They rise, since a group's slot and blocks are reserved together.
+  int capacity;
+
+  // The whole warp calls this, and lanes whose span asks for blocks spawn them. It never waits for
+  // room: it returns false for a span that it did not take, and its finder must see to that.
+  __device__ bool spawn(Counts* counts, const Span& span) const {
+    const unsigned spawning = ballot(span.blocks > 0);
+    if (spawning == 0) return false;
+    const Scanned blocks = scan_warp(span.blocks);
+    const Counts before = reserve(counts, __popc(spawning), blocks.total);
+    const unsigned slot = before.low + rank_among(spawning);
+    if (span.blocks == 0 || slot >= capacity) return false;
+    groups[slot] = span;
+    first_blocks[slot] = before.high + blocks.before;
+    return true;
+  }
+
+  // Calls `run(span, slot, first_block, nth_block)` with the whole warp for each block of its
+  // share. Blocks are about equal, so shares are even runs: no atomic, and one search for all.
+  template <class Run>
+  __device__ void serve(Counts counts, Worker worker, Run run) const {
+    const unsigned held = min(counts.low, unsigned(capacity));
+    if (held == 0) return;
+    const unsigned blocks =
+        held == counts.low ? counts.high : first_blocks[held - 1] + groups[held - 1].blocks;
+    const unsigned share = (blocks - 1) / worker.count + 1;
+    unsigned block = worker.number * share;
+    const unsigned end = min(block + share, blocks);
+    if (block >= end) return;
+
+    int slot = search_by_warp(held, [&](int at) { return first_blocks[at] <= block; }) - 1;
+    for (; block < end; ++block) {
+      const Span span = groups[slot];
+      const unsigned first = first_blocks[slot];
+      run(span, slot, first, int(block - first));
+      slot += block + 1 == first + span.blocks;
+    }
+  }
+};
+
+// One of `span.blocks` even parts of a span.
+__device__ inline Span part_of(const Span& span, int nth) {
+  const unsigned least = unsigned(span.length) / span.blocks;
+  const int longer = span.length - least * span.blocks;
+  return {span.owner, int(span.begin + nth * least + min(nth, longer)),
+          int(least + (nth < longer))};
+}
+
+// Each of the `blocks` that spawn into a launch's queue ends with this. The last keeps the counts
+// for the launches that serve it, and leaves the queue empty for the next run.
+__device__ inline void seal(QueueSeal* queue, unsigned blocks) {
+  __syncthreads();
+  if (threadIdx.x != 0 || !takes_last_ticket(&queue->ticket, blocks)) return;
+  queue->sealed = queue->open;
+  queue->open = {};
+}
+
+}  // namespace spartile

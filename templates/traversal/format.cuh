@@ -1,0 +1,10 @@
+// What the host must know of `relax`'s memory. It includes this file too.
+#pragma once
+
+namespace spartile {
+
+// A round reads one tally, adds to the next, and clears the third.
+constexpr int round_tallies = 3;
+constexpr int round_tally_bytes = 48;
+
+}  // namespace spartile

@@ -1,0 +1,218 @@
+// One round of `relax`: the nodes that changed in the last one send, and those that they improve
+// are listed for the next. A node with many edges is spawned in place of being listed.
+//
+// The lists cannot overflow. A stamp lets a node into one round's list once. It joins the far pile
+// only when it stops being idle, or when the pile is sorted into the other one.
+#pragma once
+
+#include "scheduler/deal.cuh"
+#include "scheduler/spawn.cuh"
+#include "traversal/cycles.cuh"
+#include "traversal/format.cuh"
+
+namespace spartile {
+
+// What one round leaves for the next.
+struct alignas(16) RoundTally {
+  Counts listed;               // Low: nodes in the list. High: nodes that entered the bucket.
+  Counts spawned;              // Of the queue.
+  unsigned long long nearest;  // The complement of the best key that still waits, or 0.
+  unsigned waiting;            // Nodes that joined the far pile.
+  unsigned gains;              // Not 0 if some message was better than its sender's value.
+  unsigned has_cycle;          // Not 0 once one is found that gains.
+};
+static_assert(sizeof(RoundTally) == round_tally_bytes);
+
+// Where there are two of something, rounds or buckets take turns with them.
+struct RelaxSpace {
+  void* keys;
+  unsigned* stamps;  // The last round that listed the node.
+  unsigned long long* parents;
+  Span* lists;        // [2][node]
+  unsigned* piles;    // [2][node]
+  SpawnQueue queues;  // [2][capacity]
+  RoundTally* tallies;
+};
+
+// The whole warp calls its functions together.
+template <class Graph>
+struct Round {
+  using Key = typename Graph::Key;
+  using Message = typename Graph::Message;
+
+  const Graph& graph;
+  const RelaxSpace& space;
+  const unsigned nodes;
+  const unsigned number;
+  const Key bound;
+  unsigned* const pile_end;
+  const bool keeps_parents;
+  unsigned long long& edges_sent;
+
+  __device__ Key* keys() const { return static_cast<Key*>(space.keys); }
+  __device__ RoundTally& next() const { return space.tallies[(number + 1) % round_tallies]; }
+  __device__ Span* list(unsigned round) const { return space.lists + round % 2 * nodes; }
+  __device__ SpawnQueue queue(unsigned round) const {
+    const auto [groups, first_blocks, capacity] = space.queues;
+    return {groups + round % 2 * capacity, first_blocks + round % 2 * capacity, capacity};
+  }
+
+  // A short list is spread over many warps, down to `least_per_warp` nodes for each.
+  __device__ void send(const RoundTally& last, Worker worker, unsigned least_per_warp) const {
+    const auto pass_checked = [&](const Hand<Sender>& hand) { pass<true>(hand); };
+    const Worker from_end{worker.count - 1 - worker.number, worker.count};
+    queue(number).serve(last.spawned, from_end, [&](const Span& span, int, int, int nth) {
+      deal_to_block(part_of(span, nth), sender(span), pass_checked);
+    });
+
+    const unsigned count = last.listed.low;
+    if (worker.number * least_per_warp >= count) return;
+    const unsigned per_warp = min(max(least_per_warp, (count - 1) / worker.count + 1), warp_size);
+    for (unsigned first = worker.number * per_warp; first < count;
+         first += worker.count * per_warp) {
+      const bool exists = lane_id() < per_warp && first + lane_id() < count;
+      const Span span = exists ? list(number)[first + lane_id()] : Span{};
+      if (any_lane(span.length > hand_size)) {
+        deal_to_warp(span, sender(span), pass_checked);
+      } else {
+        deal_to_thread(span, sender(span), [&](const Hand<Sender>& hand) { pass<false>(hand); });
+      }
+    }
+  }
+
+  // Opens a bucket: lists the waiting nodes that it holds, and piles up the rest again. Those below
+  // `settled` left for an earlier bucket by themselves.
+  template <class NodeAt>
+  __device__ void sort_pile(unsigned count, Key settled, Worker worker, NodeAt node_at) const {
+    Key nearest = ~Key(0);
+    for (unsigned first = worker.number * warp_size; first < count;
+         first += worker.count * warp_size) {
+      const bool exists = first + lane_id() < count;
+      const unsigned node = exists ? node_at(first + lane_id()) : 0;
+      const Key key = exists ? keys()[node] : Graph::Keys::idle();
+      const bool enters = key >= settled && key < bound;
+      const bool waits = key >= bound && key < Graph::Keys::idle();
+      if (waits) nearest = min(nearest, key);
+      const Arrival arrival[]{{node, enters, enters, waits}};
+      admit<false>(arrival);
+    }
+    if (any_lane(nearest != ~Key(0))) {
+#pragma unroll
+      for (int distance = 1; distance < warp_size; distance *= 2) {
+        nearest = min(nearest, shuffle_xor(nearest, distance));
+      }
+      if (lane_id() == 0) atomicMax(&next().nearest, ~(unsigned long long)nearest);
+    }
+  }
+
+ private:
+  struct Sender {
+    unsigned node;
+    Key key;
+  };
+
+  struct Arrival {
+    unsigned node;
+    bool sends;
+    bool enters;  // It was not in the bucket before.
+    bool waits;
+  };
+
+  __device__ Sender sender(const Span& span) const {
+    return {unsigned(span.owner), span.length > 0 ? load_relaxed(keys() + span.owner) : 0};
+  }
+
+  // Among many edges most lose, and a load says so more cheaply than an atomic does. With few, what
+  // counts is how many results a round has to wait for.
+  template <bool ChecksFirst>
+  __device__ void pass(const Hand<Sender>& hand) const {
+    Message messages[hand_size];
+    Key before[hand_size];
+#pragma unroll
+    for (int h = 0; h < hand_size; ++h) {
+      const auto [node, key] = hand.contexts[h];
+      const bool exists = hand.items[h] >= 0;
+      messages[h] = exists ? graph.send(node, key, hand.items[h]) : Message{0, ~Key(0)};
+      edges_sent += exists;
+    }
+#pragma unroll
+    for (int h = 0; h < hand_size; ++h) {
+      before[h] =
+          ChecksFirst && hand.items[h] >= 0 ? load_relaxed(keys() + messages[h].receiver) : ~Key(0);
+    }
+#pragma unroll
+    for (int h = 0; h < hand_size; ++h) {
+      const auto [receiver, key] = messages[h];
+      if (key < before[h]) before[h] = atomicMin(keys() + receiver, key);
+    }
+
+    Arrival arrivals[hand_size];
+    bool improves_any = false;
+    bool gains = false;
+#pragma unroll
+    for (int h = 0; h < hand_size; ++h) {
+      const auto [receiver, key] = messages[h];
+      const bool improves = key < min(before[h], Graph::Keys::idle());
+      const bool sends = improves && key < bound;
+      arrivals[h] = {receiver, sends, sends && before[h] >= bound,
+                     improves && !sends && before[h] >= Graph::Keys::idle()};
+      improves_any |= improves;
+      gains |= improves && key < hand.contexts[h].key;
+      if (improves && keeps_parents) {
+        Parent{hand.contexts[h].node, hand.items[h]}.store(space.parents + receiver);
+      }
+    }
+    if (!any_lane(improves_any)) return;
+    if (!keeps_parents && any_lane(gains) && lane_id() == 0) atomicOr(&next().gains, 1);
+    admit<true>(arrivals);
+  }
+
+  template <bool MayRepeat, int Count>
+  __device__ void admit(const Arrival (&arrivals)[Count]) const {
+    Span spans[Count]{};
+    unsigned stamps[Count]{};
+#pragma unroll
+    for (int h = 0; h < Count; ++h) {
+      if (!arrivals[h].sends) continue;
+      spans[h] = graph.edges_of(arrivals[h].node);
+      if (MayRepeat) stamps[h] = atomicExch(space.stamps + arrivals[h].node, number);
+    }
+
+    bool spawns = false;
+#pragma unroll
+    for (int h = 0; h < Count; ++h) {
+      if (stamps[h] == number) spans[h] = {};
+      spawns |= spans[h].blocks > 0;
+    }
+    if (any_lane(spawns)) {
+#pragma unroll
+      for (int h = 0; h < Count; ++h) {
+        if (queue(number + 1).spawn(&next().spawned, spans[h])) spans[h] = {};
+      }
+    }
+
+    // One scan counts three things, none of which passes 255 in a warp.
+    int counted = 0;
+#pragma unroll
+    for (int h = 0; h < Count; ++h) {
+      counted += (spans[h].length > 0) | arrivals[h].enters << 8 | arrivals[h].waits << 16;
+    }
+    const Scanned place = scan_warp(counted);
+
+    unsigned piled = 0;
+    if (place.total >> 16 && lane_id() == 0) piled = atomicAdd(&next().waiting, place.total >> 16);
+    unsigned listed = 0;
+    if (place.total & 0xffff) {
+      listed = reserve(&next().listed, place.total & 0xff, place.total >> 8 & 0xff).low;
+    }
+    listed += place.before & 0xff;
+    piled = shuffle<warp_size, int>(piled, 0) + (place.before >> 16);
+#pragma unroll
+    for (int h = 0; h < Count; ++h) {
+      if (spans[h].length > 0) list(number + 1)[listed++] = spans[h];
+      if (arrivals[h].waits) pile_end[piled++] = arrivals[h].node;
+    }
+  }
+};
+
+}  // namespace spartile

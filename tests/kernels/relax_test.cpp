@@ -1,0 +1,212 @@
+#include <numeric>
+#include <random>
+
+#include "cli/data/generators.hpp"
+#include "tests/support/plans.hpp"
+
+using namespace spartile;
+using namespace spartile::test;
+
+namespace {
+
+constexpr double unreached = INT32_MAX;
+
+data::Array scalar(double value) { return array_of(ScalarType::i32, {}, {value}); }
+
+data::Array weights(const Pattern& pattern, double least, double most, unsigned seed = 1) {
+  std::mt19937 random(seed);
+  data::Array values(ScalarType::f32, {pattern.entries()});
+  for (std::int64_t at = 0; at < values.size(); ++at) {
+    values.set(at, std::floor(std::uniform_real_distribution(least, most)(random)));
+  }
+  return values;
+}
+
+Rows chain(int length) {
+  Rows rows(length);
+  for (int vertex = 0; vertex + 1 < length; ++vertex) rows[vertex] = {vertex + 1};
+  return rows;
+}
+
+// Vertex 0 leads to `hubs` others, and each of those to leaves of its own.
+Pattern stars(int hubs, int leaves) {
+  Rows rows(1 + hubs + hubs * leaves);
+  for (int hub = 0; hub < hubs; ++hub) {
+    rows[0].push_back(1 + hub);
+    rows[1 + hub].resize(leaves);
+    std::iota(rows[1 + hub].begin(), rows[1 + hub].end(), 1 + hubs + hub * leaves);
+  }
+  return pattern_of(std::ssize(rows), rows);
+}
+
+std::vector<double> values_of(const data::Array& array) {
+  std::vector<double> values(array.size());
+  for (std::int64_t at = 0; at < array.size(); ++at) values[at] = array.get(at).real();
+  return values;
+}
+
+// The error of one run, and how many rounds that took.
+std::pair<std::string, std::uint64_t> failure_of(const Op& op, const Bindings& bindings,
+                                                 const data::Arrays& inputs) {
+  const data::DeviceTensors tensors(device(), op, bindings, inputs);
+  Plan plan = device().plan(op, bindings);
+  plan.bind(tensors.inputs());
+  plan.run(tensors.outputs());
+  const std::optional<Error> error = plan.status();
+  CHECK_FALSE(plan.status());
+  return {error ? error->what() : "", plan.tallies().at("rounds")};
+}
+
+}  // namespace
+
+TEST_CASE("the built-in traversals give what a worked example does") {
+  const Pattern graph = pattern_of(5, {{1, 2}, {2, 3}, {3}, {}, {0}});
+  const data::Arrays inputs{{"G", array_of(ScalarType::f32, {6}, {1, 5, 2, 9, 4, 7})},
+                            {"source", scalar(0)}};
+  const auto result = [&](const std::string& name) {
+    return values_of(check(builtin(name).op(), {{"G", graph}}, {}, inputs).outputs.begin()->second);
+  };
+  CHECK(result("bfs") == std::vector{0., 1., 1., 2., unreached});
+  CHECK(result("shortest_paths") == std::vector{0., 1., 3., 7., HUGE_VAL});
+  CHECK(result("widest_paths") == std::vector{HUGE_VAL, 1., 5., 4., -HUGE_VAL});
+  CHECK(result("connected_components") == std::vector{0., 0., 0., 0., 4.});
+}
+
+TEST_CASE("traversals are right on stars, long paths, roads and graphs with no edges") {
+  const Op op =
+      builtin(GENERATE("bfs", "shortest_paths", "widest_paths", "connected_components")).op();
+  CAPTURE(op.name());
+  for (const Pattern& graph : {stars(1, 3000), pattern_of(300, chain(300)),
+                               generated("gen:road:24"), generated("gen:powerlaw:600"),
+                               ragged(200, 200), pattern_of(40, Rows(40)), pattern_of(1, {{0}})}) {
+    const Outcome outcome =
+        check(op, {{"G", graph}}, {}, {{"G", weights(graph, 0, 100)}, {"source", scalar(0)}});
+    if (is_simulated()) CHECK(outcome.counters.at("launches") == 2);
+  }
+  check(builtin("connected_components").op(), {{"G", pattern_of(0, {})}});
+}
+
+TEST_CASE("a traversal loses nothing to a small queue or a single block") {
+  const Pattern graph = stars(3, 300);
+  const data::Arrays inputs{{"G", weights(graph, 1, 9)}, {"source", scalar(0)}};
+  for (const char* name : {"bfs", "shortest_paths"}) {
+    for (const char* queue : {"0", "1", "3"}) {
+      for (const char* blocks : {"1", "5", "100000"}) {
+        if (std::string(blocks).size() > 1 && queue[0] != '3') continue;
+        const Outcome outcome =
+            check(builtin(name).op(), {{"G", graph}},
+                  {{"queue", queue}, {"blocks", blocks}, {"threads", "32"}}, inputs);
+        CHECK(outcome.tallies.at("edges_relaxed") == 903);
+      }
+    }
+  }
+}
+
+TEST_CASE("a star's edges are shared among blocks") {
+  const auto busiest = [](const char* queue) {
+    return check(builtin("bfs").op(), {{"G", stars(1, 20000)}},
+                 {{"queue", queue}, {"blocks", "16"}}, {{"source", scalar(0)}})
+        .counters["busiest_block_instructions"];
+  };
+  CHECK(busiest("1") * 4 <= busiest("0"));
+}
+
+TEST_CASE("a traversal gives the same result in any order of blocks and warps") {
+  const Op op = builtin("shortest_paths").op();
+  const Bindings bindings{{"G", ragged(150, 150, 5)}};
+  for (int seed = 0; seed < 24; ++seed) {
+    RuntimeOptions options = like_device();
+    options.simulator_seed = seed;
+    const Runtime runtime(options);
+    Plan plan = runtime.plan(op, bindings,
+                             {{{"threads", "32"},
+                               {"blocks", std::to_string(1 + seed % 7)},
+                               {"queue", std::to_string(seed % 4)},
+                               {"buckets", seed % 3 ? "adaptive" : "none"}}});
+    CHECK(require_right(runtime, plan, op, bindings).begin()->second.bytes ==
+          require_right(runtime, plan, op, bindings).begin()->second.bytes);
+  }
+}
+
+TEST_CASE("only changed vertices send, and buckets keep a road's work near Dijkstra's") {
+  const data::Matrix road = data::generate_matrix("gen:road:100", 1);
+  const data::Arrays inputs{{"G", weights(road.pattern(), 1, 1000)}, {"source", scalar(5050)}};
+  const Outcome search = check(builtin("bfs").op(), {{"G", road.pattern()}}, {}, inputs);
+  std::uint64_t reachable = 0;
+  for (int vertex = 0; vertex < road.csr.row_count(); ++vertex) {
+    if (search.outputs.at("level").get(vertex) != unreached) reachable += road.csr.length(vertex);
+  }
+  REQUIRE(reachable > 20000);
+  CHECK(search.tallies.at("edges_relaxed") == reachable);
+  for (const char* name : {"shortest_paths", "widest_paths", "connected_components"}) {
+    CAPTURE(name);
+    CHECK(
+        check(builtin(name).op(), {{"G", road.pattern()}}, {}, inputs).tallies.at("edges_relaxed") <
+        4 * reachable);
+  }
+}
+
+TEST_CASE("relax takes any min or max update") {
+  const std::string body = GENERATE(
+      // Along rows, in another type, and from many sources with the vertex on either axis.
+      "d: f64[V]) { d[v] = where(v == 3, 0, inf) relax d[v] = min(u in G[v]: d[u] + abs(G[v, u])) "
+      "}",
+      "d: f32[V, S]) { d[v, s] = where(v == 7 * s, 0, inf) "
+      "relax d[v, s] = min(u in G[:, v]: d[u, s] + abs(G[u, v] * w[v, s])) }",
+      "d: i32[S, V]) { d[s, v] = where(v == s, 99, -inf) "
+      "relax d[s, v] = max(u in G[v]: d[s, u] - s - 1) }",
+      "d: f16[V]) { d[v] = v == 1 relax d[v] = max(u in G[:, v]: d[u] * sigmoid(G[u, v])) }",
+      "inout d: f32[V]) { relax d[v] = min(u in G[:, v]: d[u] + sum(s: abs(w[u, s] - w[v, s]))) }",
+      // A `let` that is relaxed, and one that must keep the value from before.
+      "y: f32[V]) { let d[v < V] = where(v == 0, 0, inf) let before[v] = min(d[v], 5) "
+      "relax d[v] = min(u in G[:, v]: d[u] + abs(G[u, v])) y[v] = d[v] + before[v] }",
+      "d: i32[V]) { let e[v < V] = v relax e[v] = max(u in G[v]: e[u]) "
+      "relax e[v] = max(u in G[:, v]: e[u]) d[v] = e[v] }",
+      // Edges that gain, but in no cycle; and a NaN, which spreads.
+      "d: f32[V]) { d[v] = 0 relax d[v] = min(u in G[:, v]: where(u < v, d[u] + G[u, v], inf)) }",
+      "d: f32[V]) { d[v] = log(v - 0.5) relax d[v] = max(u in G[:, v]: d[u] - 1) }");
+  CAPTURE(body);
+  const Op op = parse("op f(G: sparse f32[V, V], w: f32[V, S]) -> (" + body).op();
+  check(op, {{"G", ragged(120, 120, 2)}, {"S", 3}});
+}
+
+TEST_CASE("a negative cycle is an error, long before as many rounds as there are vertices") {
+  const Op op = builtin("shortest_paths").op();
+  const auto [graph, most_rounds] =
+      GENERATE(table<Pattern, unsigned>({{pattern_of(1, {{0}}), 9},
+                                         {pattern_of(2, {{1}, {0}}), 9},
+                                         {generated("gen:road:60"), 150}}));
+  const data::Arrays inputs{{"G", weights(graph, -9, 0)}, {"source", scalar(0)}};
+  const auto [error, rounds] = failure_of(op, {{"G", graph}}, inputs);
+  CHECK_THAT(error, contains("'distance' did not converge"));
+  CHECK(rounds <= most_rounds);
+  CHECK(refusal(
+            [&, pattern = graph] {
+              data::exact_outputs(op, {{"G", pattern}}, inputs);
+            },
+            Error::Kind::device) == error);
+}
+
+TEST_CASE("negative edges on a path as long as the graph are no cycle") {
+  Rows ring = chain(200);
+  ring.back() = {0};
+  const Pattern graph = pattern_of(200, ring);
+  data::Array lengths = weights(graph, -1, 0);
+  const auto error_with = [&](double closing) {
+    lengths.set(199, closing);
+    return failure_of(builtin("shortest_paths").op(), {{"G", graph}},
+                      {{"G", lengths}, {"source", scalar(0)}})
+        .first;
+  };
+  CHECK(error_with(199).empty());
+  CHECK_THAT(error_with(198), contains("did not converge"));
+}
+
+TEST_CASE("a source out of range is refused") {
+  for (const int source : {-1, 4}) {
+    CHECK_THAT(refusal([&] {
+                 check(builtin("bfs").op(), {{"G", hub(4)}}, {}, {{"source", scalar(source)}});
+               }),
+               contains("must lie from 0 to 3"));
+  }
+}
