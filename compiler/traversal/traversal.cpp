@@ -139,6 +139,7 @@ class Traversal {
         {kernel.pointer("void", "keys",
                         per_node(size_of(problem_.op.working_type(statement_.value.kind)))),
          kernel.pointer("unsigned", "stamps", per_node(sizeof(unsigned))),
+         kernel.pointer("unsigned", "is_piled", per_node(sizeof(unsigned))),
          kernel.pointer("unsigned long long", "parents", per_node(sizeof(std::uint64_t))),
          kernel.pointer("Span", "lists", per_node(2 * sizeof(Span))),
          kernel.pointer("unsigned", "piles", per_node(2 * sizeof(unsigned))),

@@ -1,8 +1,8 @@
 // `relax`, whole, in one cooperative launch. Warps share each round's work wherever they are, and a
 // grid barrier ends it. Every thread then reads the same tally, and so takes the same next step.
 //
-// Within a round, keys, stamps, parents and the next tally change, by atomics and relaxed accesses
-// alone. Everything else is written in one round and read in a later one.
+// Within a round, keys, stamps, flags, parents and the next tally are shared, through atomics and
+// relaxed accesses alone. Everything else is written in one round and read in a later one.
 #pragma once
 
 #include "traversal/buckets.cuh"
@@ -56,7 +56,7 @@ __device__ void relax(const Op& op, const Batch<Rank>& batch, const Lines& edges
     waiting += last.waiting;
     if (last.nearest != 0) nearest = ~last.nearest;
     const unsigned senders = last.listed.low + min(last.spawned.low, space.queues.capacity);
-    buckets.note_round(senders, last.listed.high);
+    buckets.note_round(senders, last.listed.high, waiting);
     const auto round = [&](unsigned* pile_end) {
       return Round<Graph>{graph,           space,    nodes,         number,
                           buckets.bound(), pile_end, keeps_parents, edges_sent};

@@ -1,8 +1,8 @@
 // One round of `relax`: the nodes that changed in the last one send, and those that they improve
 // are listed for the next. A node with many edges is spawned in place of being listed.
 //
-// The lists cannot overflow. A stamp lets a node into one round's list once. It joins the far pile
-// only when it stops being idle, or when the pile is sorted into the other one.
+// The lists cannot overflow. A stamp lets a node into one round's list once, and a flag does the
+// same for the far pile.
 #pragma once
 
 #include "scheduler/deal.cuh"
@@ -27,6 +27,7 @@ static_assert(sizeof(RoundTally) == round_tally_bytes);
 struct RelaxSpace {
   void* keys;
   unsigned* stamps;  // The last round that listed the node.
+  unsigned* is_piled;
   unsigned long long* parents;
   Span* lists;        // [2][node]
   unsigned* piles;    // [2][node]
@@ -93,7 +94,8 @@ struct Round {
       const bool enters = key >= settled && key < bound;
       const bool waits = key >= bound && key < Graph::Keys::idle();
       if (waits) nearest = min(nearest, key);
-      const Arrival arrival[]{{node, enters, enters, waits}};
+      if (exists) space.is_piled[node] = waits;
+      Arrival arrival[]{{node, enters, enters, waits}};
       admit<false>(arrival);
     }
     if (any_lane(nearest != ~Key(0))) {
@@ -154,8 +156,7 @@ struct Round {
       const auto [receiver, key] = messages[h];
       const bool improves = key < min(before[h], Graph::Keys::idle());
       const bool sends = improves && key < bound;
-      arrivals[h] = {receiver, sends, sends && before[h] >= bound,
-                     improves && !sends && before[h] >= Graph::Keys::idle()};
+      arrivals[h] = {receiver, sends, sends && before[h] >= bound, improves && !sends};
       improves_any |= improves;
       gains |= improves && key < hand.contexts[h].key;
       if (improves && keeps_parents) {
@@ -168,20 +169,23 @@ struct Round {
   }
 
   template <bool MayRepeat, int Count>
-  __device__ void admit(const Arrival (&arrivals)[Count]) const {
+  __device__ void admit(Arrival (&arrivals)[Count]) const {
     Span spans[Count]{};
     unsigned stamps[Count]{};
 #pragma unroll
     for (int h = 0; h < Count; ++h) {
-      if (!arrivals[h].sends) continue;
-      spans[h] = graph.edges_of(arrivals[h].node);
-      if (MayRepeat) stamps[h] = atomicExch(space.stamps + arrivals[h].node, number);
+      const auto [node, sends, enters, waits] = arrivals[h];
+      if (sends) spans[h] = graph.edges_of(node);
+      if (MayRepeat && (sends || waits)) {
+        stamps[h] = atomicExch((sends ? space.stamps : space.is_piled) + node, number);
+      }
     }
 
     bool spawns = false;
 #pragma unroll
     for (int h = 0; h < Count; ++h) {
       if (stamps[h] == number) spans[h] = {};
+      arrivals[h].waits &= stamps[h] == 0;
       spawns |= spans[h].blocks > 0;
     }
     if (any_lane(spawns)) {

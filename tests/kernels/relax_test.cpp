@@ -130,7 +130,12 @@ TEST_CASE("a traversal gives the same result in any order of blocks and warps") 
 
 TEST_CASE("only changed vertices send, and buckets keep a road's work near Dijkstra's") {
   const data::Matrix road = data::generate_matrix("gen:road:100", 1);
-  const data::Arrays inputs{{"G", weights(road.pattern(), 1, 1000)}, {"source", scalar(5050)}};
+  data::Arrays inputs{{"G", weights(road.pattern(), 1, 1000)}, {"source", scalar(5050)}};
+  // Lengths that span many orders of magnitude, as well as even ones.
+  const bool is_skewed = GENERATE(false, true);
+  for (std::int64_t at = 0; is_skewed && at < inputs.at("G").size(); ++at) {
+    inputs.at("G").set(at, std::exp(inputs.at("G").get(at).real() / 50));
+  }
   const Outcome search = check(builtin("bfs").op(), {{"G", road.pattern()}}, {}, inputs);
   std::uint64_t reachable = 0;
   for (int vertex = 0; vertex < road.csr.row_count(); ++vertex) {

@@ -74,10 +74,11 @@ data::Arrays complete_inputs(const Op& op, const Bindings& bindings, data::Array
     }
     const Layout& layout = layouts.at(parameter.name);
     data::Array values = data::random_array(layout.type, layout.shape, inputs.size());
-    // Negative lengths would close a negative cycle.
+    // Negative lengths would close a negative cycle, and every graph has a vertex 0.
     for (std::int64_t at = 0; op.name() == "shortest_paths" && at < values.size(); ++at) {
       values.set(at, std::abs(values.get(at)));
     }
+    if (parameter.name == "source") values.set(0, 0);
     inputs.emplace(parameter.name, std::move(values));
   }
   return inputs;
