@@ -9,19 +9,30 @@ find_library(SPARTILE_CUBLAS_LIBRARY NAMES libcublas.so.13 libcublas.so.12
              HINTS ${SPARTILE_CUSPARSE_INCLUDE_DIR}/.. PATH_SUFFIXES lib64 lib)
 find_library(SPARTILE_CUFFT_LIBRARY libcufft.so.12 libcufft.so.11
              HINTS ${SPARTILE_CUSPARSE_INCLUDE_DIR}/.. PATH_SUFFIXES lib64 lib)
+find_library(SPARTILE_NVJITLINK_LIBRARY libnvJitLink.so.13 libnvJitLink.so.12
+             HINTS ${SPARTILE_CUSPARSE_INCLUDE_DIR}/.. PATH_SUFFIXES lib64 lib)
+find_library(SPARTILE_DEVICE_RUNTIME libcudadevrt.a
+             HINTS ${SPARTILE_CUSPARSE_INCLUDE_DIR}/.. PATH_SUFFIXES lib64 lib)
 if(NOT SPARTILE_CUSPARSE_INCLUDE_DIR OR NOT SPARTILE_CUSPARSE_LIBRARY
-   OR NOT SPARTILE_CUBLAS_LIBRARY OR NOT SPARTILE_CUFFT_LIBRARY)
-  message(STATUS "No cuSPARSE, cuBLAS or cuFFT, so no benchmark: scripts/setup.sh bench installs them")
+   OR NOT SPARTILE_CUBLAS_LIBRARY OR NOT SPARTILE_CUFFT_LIBRARY
+   OR NOT SPARTILE_NVJITLINK_LIBRARY OR NOT SPARTILE_DEVICE_RUNTIME)
+  message(STATUS "Some of NVIDIA's libraries are missing, so no benchmark: scripts/setup.sh bench installs them")
   return()
 endif()
+
+# Nested launches are linked with it when the benchmark runs.
+file(COPY ${SPARTILE_DEVICE_RUNTIME} DESTINATION ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+spartile_embed(spartile_baselines baseline_files baselines.cuh)
 
 add_executable(spartile_bench
   conv.cpp cublas.cpp cufft.cpp cusparse.cpp fft.cpp gpu.cpp host.cpp kernels.cpp main.cpp
   reordering.cpp schedules.cpp unfused.cpp workload.cpp)
+target_sources(spartile_bench PRIVATE baselines.cpp traversal.cpp)
 target_include_directories(spartile_bench SYSTEM PRIVATE ${SPARTILE_CUSPARSE_INCLUDE_DIR})
 target_compile_definitions(spartile_bench PRIVATE
   SPARTILE_CUBLAS_LIBRARY="${SPARTILE_CUBLAS_LIBRARY}"
+  SPARTILE_NVJITLINK_LIBRARY="${SPARTILE_NVJITLINK_LIBRARY}"
   SPARTILE_CUFFT_LIBRARY="${SPARTILE_CUFFT_LIBRARY}"
   SPARTILE_CUSPARSE_LIBRARY="${SPARTILE_CUSPARSE_LIBRARY}")
 target_link_libraries(spartile_bench PRIVATE
-  spartile_data spartile_cuda_headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  spartile_baselines spartile_data spartile_cuda_headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

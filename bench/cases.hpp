@@ -20,7 +20,15 @@ void time_kernels(const Workload& workload, const std::vector<std::string>& sche
 void time_convolution(const std::string& voxels, ScalarType type, std::int64_t channels,
                       std::vector<std::string> schedules);
 
+/// On a GPU: `bfs` or `shortest_paths` beside flat code and nested launches.
+void time_traversal(const std::string& op, const std::string& graph, int source,
+                    const std::vector<std::string>& schedules);
+
 // These need no GPU.
+
+/// The work of the same, where nested launches are only compiled and linked.
+void count_traversal(const std::string& op, const std::string& graph, int source,
+                     const std::vector<std::string>& schedules);
 
 /// The work and memory that a frame takes to plan, with the grid `spread` times as wide.
 void count_mapping(const std::string& voxels, int spread);

@@ -6,7 +6,7 @@ namespace spartile::bench {
 namespace {
 
 std::vector<std::string> every_path(const Workload& workload) {
-  std::vector<std::string> schedules{"auto", "path=rows"};
+  std::vector<std::string> schedules{"auto", "path=rows", "path=dynamic"};
   const bool is_spmm = workload.op.name() == "spmm";
   if (workload.type != ScalarType::f64) {
     schedules.emplace_back("path=tiles,tile=16x16");

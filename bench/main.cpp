@@ -31,6 +31,10 @@ void run_case(const std::vector<std::string>& words) {
     return (words[0] == "fft" ? time_transforms : count_transforms)(
         {words[1], words[2], words[3]}, {words.begin() + 4, words.end()});
   }
+  if (words.size() >= 4 && (words[0] == "relax" || words[0] == "relax-counters")) {
+    return (words[0] == "relax" ? time_traversal : count_traversal)(
+        words[1], words[2], std::stoi(words[3]), {words.begin() + 4, words.end()});
+  }
   if (words.size() >= 5 && (words[0] == "time" || words[0] == "counters") &&
       scalar_type_named(words[3])) {
     const std::size_t times = words[4].find('x');
@@ -44,6 +48,7 @@ void run_case(const std::vector<std::string>& words) {
       "usage: spartile_bench time|counters spmm|sddmm|attention MATRIX TYPE [HEADSx]WIDTH "
       "[KEY=VALUE,...]... | conv VOXELS TYPE CHANNELS [KEY=VALUE,...]... | mapping VOXELS SPREAD | "
       "fft|fft-counters fft|rfft|filter SIZE f32|f64 [KEY=VALUE,...]... | "
+      "relax|relax-counters bfs|shortest_paths GRAPH SOURCE [KEY=VALUE,...]... | "
       "planning MATRIX PATH | reordering MATRIX | compiling | simulator");
 }
 

@@ -30,7 +30,7 @@ std::vector<Variant> plan_variants(const Runtime& runtime, const Op& op, const B
     Record record{{"library", "spartile"}, {"variant", schedule}};
     try {
       Plan plan = runtime.plan(op, bindings, {settings_in(schedule), true});
-      const StepReport& step = plan.report().steps.front();
+      const StepReport& step = plan.report().steps[plan.report().main_step];
       record.update(
           {{"schedule", text_of(step.schedule)},
            {"statistics", std::map(step.statistics.begin(), step.statistics.end())},

@@ -10,6 +10,7 @@ rm -rf $kit
 mkdir -p $kit/{bin,lib,bench,cases,inputs,oracles}
 install -s bin/{spartile,spartile_bench,spartile_bench_embedding,kernels_test,conv_test,oracles_test,simulator_test} $kit/bin
 install -s lib/libspartile{.so.0,_sim.so} $kit/lib
+install -m 644 lib/libcudadevrt.a $kit/lib
 install -m 644 oracles/*.ptx $kit/oracles
 install -m 644 ../bench/*.py $kit/bench
 install ../bench/gpu-kit.sh $kit/run.sh

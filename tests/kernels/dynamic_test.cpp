@@ -160,7 +160,7 @@ TEST_CASE("a single-use pattern is traversed, and runs from a bundle") {
                           ragged_rows(200, 80, 3));
 }
 
-TEST_CASE("a faulty single-use pattern is reported, and no kernel strays") {
+TEST_CASE("a faulty single-use pattern is reported, and no kernel strays", "[sanitize]") {
   const Op op = parse(R"(
     op both(A: sparse[M, M], X: f32[M, N]) -> (Y: f32[M, N], Z: f32[M, N], E: f32 like A) {
       Y[i, n] = sum(k in A[i]: X[k, n])

@@ -72,7 +72,8 @@ TEST_CASE("the built-in traversals give what a worked example does") {
   CHECK(result("connected_components") == std::vector{0., 0., 0., 0., 4.});
 }
 
-TEST_CASE("traversals are right on stars, long paths, roads and graphs with no edges") {
+TEST_CASE("traversals are right on stars, long paths, roads and graphs with no edges",
+          "[sanitize]") {
   const Op op =
       builtin(GENERATE("bfs", "shortest_paths", "widest_paths", "connected_components")).op();
   CAPTURE(op.name());

@@ -1,0 +1,61 @@
+// Traversal as it is written without a scheduler: a launch for each round, in which a thread owns a
+// vertex of the frontier. With NESTED, a thread that finds many edges launches a kernel for them.
+//
+// Lengths are not negative, so their bits order as integers do. Without lengths, it counts hops.
+
+struct Search {
+  const int* offsets;
+  const int* columns;
+  const float* lengths;
+  int* values;
+  int* stamps;
+  int* frontiers;  // [2][vertices]
+  int* counts;     // Of each round's frontier.
+  int vertices;
+  int round;
+
+  __device__ int* frontier(int number) const { return frontiers + number % 2 * vertices; }
+
+  __device__ void relax(int sent, int edge) const {
+    const int to = columns[edge];
+    const int offered = lengths ? __float_as_int(__int_as_float(sent) + lengths[edge]) : sent + 1;
+    if (offered >= values[to] || offered >= atomicMin(values + to, offered)) return;
+    if (lengths && atomicExch(stamps + to, round) == round) return;
+    frontier(round + 1)[atomicAdd(counts + (round + 1) % 2, 1)] = to;
+  }
+};
+
+extern "C" __global__ void start(Search search, int source) {
+  const int vertex = blockIdx.x * blockDim.x + threadIdx.x;
+  if (vertex >= search.vertices) return;
+  search.values[vertex] = vertex == source ? 0 : search.lengths ? 0x7f800000 : 0x7fffffff;
+  search.stamps[vertex] = -1;
+  if (vertex == 0) search.frontiers[0] = source, search.counts[1] = 0;
+}
+
+#ifdef NESTED
+__global__ void relax_edges(Search search, int sent, int begin, int end) {
+  const int edge = begin + blockIdx.x * blockDim.x + threadIdx.x;
+  if (edge < end) search.relax(sent, edge);
+}
+#endif
+
+extern "C" __global__ void advance(Search search, int count, int nest_from) {
+  const int at = blockIdx.x * blockDim.x + threadIdx.x;
+  if (at == 0) search.counts[search.round % 2] = 0;
+  if (at >= count) return;
+  const int vertex = search.frontier(search.round)[at];
+  const int begin = search.offsets[vertex];
+  const int end = search.offsets[vertex + 1];
+  const int sent = search.values[vertex];
+#ifdef NESTED
+  if (end - begin >= nest_from) {
+    constexpr int threads = 128;
+    relax_edges<<<(end - begin + threads - 1) / threads, threads, 0, cudaStreamFireAndForget>>>(
+        search, sent, begin, end);
+    // A launch that finds the pool full is done here.
+    if (cudaGetLastError() == cudaSuccess) return;
+  }
+#endif
+  for (int edge = begin; edge < end; ++edge) search.relax(sent, edge);
+}

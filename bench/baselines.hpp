@@ -1,0 +1,58 @@
+// The host's side of baselines.cuh.
+#pragma once
+
+#include <cuda.h>
+
+#include <string>
+
+#include "base/csr.hpp"
+#include "base/shared_library.hpp"
+#include "spartile/spartile.hpp"
+
+namespace spartile::bench {
+
+/// Compiles the kernels for a runtime's device. Nested launches are also linked with the device
+/// runtime, which the simulator cannot run.
+std::string baseline_code(const Runtime& runtime, bool nested);
+
+/// One graph's search. The runtime must be on its first device's primary context.
+class Baseline {
+ public:
+  /// `lengths` and `values` are on the device. Without lengths it counts hops.
+  Baseline(const Runtime& runtime, const std::string& code, const Csr& graph, const void* lengths,
+           void* values);
+
+  /// Waits for each round, to learn whether there is another.
+  void run(int source, int nest_from, CUstream stream);
+
+ private:
+  struct Search {
+    const void* offsets;
+    const void* columns;
+    const void* lengths;
+    void* values;
+    void* stamps;
+    void* frontiers;
+    int* counts;
+    int vertices;
+    int round;
+  };
+
+  void* allocate(const Runtime& runtime, std::size_t count, const std::int32_t* contents = nullptr);
+
+  SharedLibrary library;
+  SPARTILE_IMPORT(cuCtxSetCurrent);
+  SPARTILE_IMPORT(cuDevicePrimaryCtxRetain);
+  SPARTILE_IMPORT(cuLaunchKernel);
+  SPARTILE_IMPORT(cuMemcpyDtoHAsync);
+  SPARTILE_IMPORT(cuModuleGetFunction);
+  SPARTILE_IMPORT(cuModuleLoadData);
+  SPARTILE_IMPORT(cuStreamSynchronize);
+
+  std::vector<Buffer> buffers_;
+  Search search_{};
+  CUfunction start_ = nullptr;
+  CUfunction advance_ = nullptr;
+};
+
+}  // namespace spartile::bench

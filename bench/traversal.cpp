@@ -1,0 +1,119 @@
+// Times or counts a traversal beside flat code and nested launches.
+#include <random>
+
+#include "bench/baselines.hpp"
+#include "bench/gpu.hpp"
+#include "bench/schedules.hpp"
+#include "cli/data/compare.hpp"
+#include "cli/data/matrix_file.hpp"
+
+namespace spartile::bench {
+namespace {
+
+/// `bfs` or `shortest_paths` on a graph, with lengths uniform in [0, 1).
+struct Trip {
+  Trip(const std::string& name, const std::string& file, int from)
+      : op(builtin(name).op()),
+        output(op.parameters().back().name),
+        graph(data::load_matrix(file)),
+        bindings{{"G", graph.pattern()}},
+        source(from) {
+    inputs.emplace("source", data::Array(ScalarType::i32, {})).first->second.set(0, source);
+    data::Array lengths(ScalarType::f32, {graph.csr.entry_count()});
+    std::mt19937 random(1);
+    for (std::int64_t edge = 0; edge < lengths.size(); ++edge) {
+      lengths.set(edge, std::ldexp(random() >> 8, -24));
+    }
+    inputs.emplace("G", std::move(lengths));
+    exact = data::exact_outputs(op, bindings, inputs);
+  }
+
+  /// Dijkstra's method relaxes each of these once.
+  std::int64_t reachable_edges() const {
+    std::int64_t edges = 0;
+    for (std::int32_t vertex = 0; vertex < graph.csr.row_count(); ++vertex) {
+      if (exact.at(output).get(vertex).real() < INT32_MAX) edges += graph.csr.length(vertex);
+    }
+    return edges;
+  }
+
+  bool is_right(const data::DeviceTensors& tensors) const {
+    const data::Array result = tensors.download_outputs().at(output);
+    return data::compare(result, exact.at(output), data::tolerance_of(result.type)).passed();
+  }
+
+  Baseline baseline(const Runtime& runtime, const data::DeviceTensors& tensors, bool nested) const {
+    return {runtime, baseline_code(runtime, nested), graph.csr,
+            op.name() == "bfs" ? nullptr : tensors.view("G").data, tensors.view(output).data};
+  }
+
+  std::vector<Variant> plan(const Runtime& runtime, std::vector<std::string> schedules) const {
+    if (schedules.empty()) schedules = {"auto"};
+    return plan_variants(runtime, op, bindings, schedules);
+  }
+
+  Op op;
+  std::string output;
+  data::Matrix graph;
+  Bindings bindings;
+  int source;
+  data::Arrays inputs;
+  data::Arrays exact;
+};
+
+}  // namespace
+
+void time_traversal(const std::string& op, const std::string& graph, int source,
+                    const std::vector<std::string>& schedules) {
+  const Trip trip(op, graph, source);
+  const Gpu gpu;
+  const data::DeviceTensors tensors(gpu.runtime(), trip.op, trip.bindings, trip.inputs);
+  const auto measure = [&](Record record, const std::function<void()>& enqueue) {
+    gpu.run_poisoned(tensors.view(trip.output), enqueue);
+    record.update({{"right", trip.is_right(tensors)}, {"us", gpu.time(enqueue)}});
+    print(record);
+  };
+  print(Record{{"gpu", gpu.runtime().device().name}, {"reachable_edges", trip.reachable_edges()}});
+
+  Baseline flat = trip.baseline(gpu.runtime(), tensors, false);
+  measure({{"library", "flat"}, {"variant", "a launch for each round"}},
+          [&] { flat.run(source, 0, gpu.stream()); });
+  for (Variant& variant : trip.plan(gpu.runtime(), schedules)) {
+    variant.plan.bind(tensors.inputs(), gpu.stream());
+    measure(variant.record, [&] { variant.plan.run(tensors.outputs(), gpu.stream()); });
+  }
+  // Last, since loading the device runtime slows every later launch in the context.
+  Baseline nested = trip.baseline(gpu.runtime(), tensors, true);
+  for (const int edges : {32, 256, 2048}) {
+    measure({{"library", "nested"}, {"variant", fmt::format("from {} edges", edges)}},
+            [&] { nested.run(source, edges, gpu.stream()); });
+  }
+}
+
+void count_traversal(const std::string& op, const std::string& graph, int source,
+                     const std::vector<std::string>& schedules) {
+  const Trip trip(op, graph, source);
+  const Runtime runtime({.device = Device::sim, .simulator_checks = false});
+  const auto count = [&](Record& record, const auto& run) {
+    const data::DeviceTensors tensors(runtime, trip.op, trip.bindings, trip.inputs);
+    runtime.take_counters();
+    run(tensors);
+    record.update(runtime.take_counters());
+    record.update({{"right", trip.is_right(tensors)}, {"reachable_edges", trip.reachable_edges()}});
+    print(record);
+  };
+  Record flat{{"library", "flat"}, {"variant", "a launch for each round"}};
+  count(flat, [&](const data::DeviceTensors& tensors) {
+    trip.baseline(runtime, tensors, false).run(source, 0, nullptr);
+  });
+  for (Variant& variant : trip.plan(runtime, schedules)) {
+    count(variant.record, [&](const data::DeviceTensors& tensors) {
+      variant.plan.bind(tensors.inputs());
+      variant.plan.run(tensors.outputs());
+      variant.record.update(variant.plan.tallies());
+    });
+  }
+  print(Record{{"library", "nested"}, {"linked_bytes", baseline_code(runtime, true).size()}});
+}
+
+}  // namespace spartile::bench
