@@ -2,6 +2,9 @@ add_executable(spartile_bench_embedding embedding.cpp)
 target_link_libraries(spartile_bench_embedding PRIVATE spartile_runtime)
 add_dependencies(spartile_bench_embedding spartile_sim)
 
+add_executable(spartile_bench_cpu cpu.cpp)
+target_link_libraries(spartile_bench_cpu PRIVATE spartile_data)
+
 find_path(SPARTILE_CUSPARSE_INCLUDE_DIR cusparse.h HINTS ${SPARTILE_CUDA_ROOTS} PATH_SUFFIXES include)
 find_library(SPARTILE_CUSPARSE_LIBRARY libcusparse.so.12
              HINTS ${SPARTILE_CUSPARSE_INCLUDE_DIR}/.. PATH_SUFFIXES lib64 lib)

@@ -75,7 +75,8 @@ RuntimeOptions runtime_options(const Options& options) {
   const std::map<std::string, Device> devices{{"auto", Device::automatic},
                                               {"cuda", Device::cuda},
                                               {"sim", Device::sim},
-                                              {"cpu", Device::cpu}};
+                                              {"cpu", Device::cpu},
+                                              {"reference", Device::reference}};
   RuntimeOptions chosen{.device = devices.at(options.device),
                         .simulator_checks = !options.no_race_checks,
                         .simulator_seed = static_cast<std::int64_t>(options.seed),

@@ -1,3 +1,5 @@
+add_subdirectory(${PROJECT_SOURCE_DIR}/cpu ${PROJECT_BINARY_DIR}/cpu)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 # An object library, so that the tests can reach what libspartile.so hides.
 add_library(spartile_runtime OBJECT ${sources})
@@ -6,7 +8,7 @@ cmake_path(GET SPARTILE_NVRTC_LIBRARY PARENT_PATH nvrtc_folder)
 target_compile_definitions(spartile_runtime PRIVATE
   SPARTILE_VERSION="${PROJECT_VERSION}" SPARTILE_NVRTC_FOLDER="${nvrtc_folder}")
 target_link_libraries(spartile_runtime
-  PUBLIC spartile_compiler spartile_reference spartile_specs spartile_cuda_headers
+  PUBLIC spartile_compiler spartile_cpu spartile_reference spartile_specs spartile_cuda_headers
          spartile_sim_headers nlohmann_json::nlohmann_json
   PRIVATE spartile_llvm spartile_spdlog Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 

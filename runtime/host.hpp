@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cpu/executable.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/voxels.hpp"
 #include "spartile/runtime.hpp"
@@ -14,6 +15,10 @@ class HostExecutable {
   Report report() const;
 
   void run(const Arguments& arguments, const Clouds& clouds);
+
+ private:
+  std::unique_ptr<cpu::Executable> quick_;  ///< None where the reference runs the op.
+  std::vector<const cpu::Frame*> frames_;   ///< By parameter.
 };
 
 }  // namespace spartile::runtime

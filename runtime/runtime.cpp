@@ -38,6 +38,10 @@ std::shared_ptr<Context> open_context(const RuntimeOptions& options) {
   }
 }
 
+DeviceInfo host_info(Device device) {
+  return {device, device == Device::cpu ? "the host's cores" : "the reference evaluator"};
+}
+
 // Only a real driver limits the version of the code that it is given.
 int driver_limit(const DeviceInfo& info) {
   return info.device == Device::cuda ? info.driver_version : runtime::any_driver;
@@ -70,7 +74,7 @@ Pattern fetch_pattern(const Context* context, std::int64_t rows, std::int64_t co
 
 Runtime::State::State(std::shared_ptr<Context> opened, const RuntimeOptions& options)
     : context(std::move(opened)),
-      info(context ? context->info() : DeviceInfo{options.device, "the reference evaluator"}),
+      info(context ? context->info() : host_info(options.device)),
       never_compile(options.never_compile),
       shelf(options.bundles, info.architecture, driver_limit(info)),
       kernels(runtime::DiskCache(options.cache_directory, options.cache_limits),

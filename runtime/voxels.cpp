@@ -1,11 +1,8 @@
 #include "runtime/voxels.hpp"
 
-#include <set>
-
 #include "base/text.hpp"
 #include "compiler/conv/conv.hpp"
 #include "compiler/conv/structures.hpp"
-#include "reference/evaluate.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/runtime_state.hpp"
 
@@ -65,19 +62,20 @@ std::vector<Voxel> Voxels::State::voxels(int first, int count, Stream stream) co
 
 void Voxels::State::take_on_host(const std::vector<Voxel>& frame, int wanted, int room) {
   host_header = {wanted <= room ? wanted : 0, wanted, room};
-  std::set<Voxel> seen;
   for (int row = 0; row < host_header.count; ++row) {
     host_voxels[row] = frame[row];
     if (!parent && !is_in_range(*cloud, frame[row])) host_header.stray = 1 + row;
-    if (!seen.insert(frame[row]).second) host_header.repeated = 1 + row;
   }
-  // The reference's arithmetic is not made for coordinates that are out of range.
+  // A window's arithmetic is not made for coordinates that are out of range.
   const std::vector kept(frame.begin(),
                          frame.begin() + (host_header.stray ? 0 : host_header.count));
+  host_header.repeated = host_frame->assign(kept);
+  const bool is_oracle = runtime.device().device == Device::reference;
   std::erase_if(host_children, [](const auto& child) { return child.expired(); });
   for (const auto& known : host_children) {
     const std::shared_ptr<State> child = known.lock();
-    const std::vector<Voxel> outputs = reference::strided_voxels(kept, *child->cloud);
+    const std::vector<Voxel> outputs = is_oracle ? reference::strided_voxels(kept, *child->cloud)
+                                                 : host_frame->strided(*child->cloud);
     child->take_on_host(outputs, static_cast<int>(outputs.size()), child->cloud->capacity);
   }
 }
@@ -90,6 +88,7 @@ Voxels Internals::make_voxels(const Runtime& runtime, std::shared_ptr<const Clou
   Runtime::State& owner = of(runtime);
   if (!owner.context) {
     state.host_voxels.resize(state.cloud->capacity);
+    state.host_frame = std::make_unique<cpu::Frame>();
     if (!parent) return voxels;
     Voxels::State& source = *state.parent;
     source.host_children.push_back(voxels.state_);
@@ -215,20 +214,6 @@ Structures require_structures(const compiler::Program& program, const Clouds& cl
         Internals::of(clouds.at(structure.owner)).followers->require(program, built, binaries));
   }
   return built;
-}
-
-void evaluate_on_host(dsl::Instance instance, std::vector<TensorView> views, const Clouds& clouds) {
-  for (const auto& [id, voxels] : clouds) {
-    CloudHeader& header = Internals::of(voxels).host_header;
-    std::int64_t& rows = instance.extents.at(instance.op.tensors[id].shape[0].name());
-    if (header.count > rows) header.scarce_rows = 1 + static_cast<int>(rows);
-    if (header.count > rows || header.stray > 0) return;
-    rows = header.count;
-    views[id] = voxels.coordinates();
-    views[id].shape = {rows, 4};
-  }
-  // The reference takes each tensor's shape from the instance, and only its strides from the view.
-  reference::evaluate(instance, views);
 }
 
 }  // namespace runtime

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cpu/frame.hpp"
 #include "reference/voxels.hpp"
 #include "runtime/structures.hpp"
 #include "spartile/runtime.hpp"
@@ -11,18 +12,19 @@ struct [[gnu::visibility("hidden")]] Voxels::State {
   CloudHeader header(Stream stream) const;
   std::vector<reference::Voxel> voxels(int first, int count, Stream stream) const;
 
-  /// On the cpu device, makes these the present frame, and the strided clouds follow.
+  /// On the host, makes these the present frame, and the strided clouds follow.
   void take_on_host(const std::vector<reference::Voxel>& frame, int wanted, int room);
 
   Runtime runtime;
   std::shared_ptr<const Cloud> cloud;
   std::shared_ptr<State> parent;
 
-  std::shared_ptr<runtime::Followers> followers;  ///< The root's. None on the cpu device.
+  std::shared_ptr<runtime::Followers> followers;  ///< The root's. None on the host.
   std::shared_ptr<runtime::Structure> structure;
 
   CloudHeader host_header{};
   std::vector<reference::Voxel> host_voxels;
+  std::unique_ptr<cpu::Frame> host_frame;
   std::vector<std::weak_ptr<State>> host_children;
 };
 
@@ -37,9 +39,6 @@ Clouds clouds_for(const dsl::Instance& instance, const Bindings& bindings);
 /// All of the program's structures, in its order.
 Structures require_structures(const compiler::Program& program, const Clouds& clouds,
                               const Binaries& binaries);
-
-/// The reference, for the present frames of clouds on the cpu device.
-void evaluate_on_host(dsl::Instance instance, std::vector<TensorView> views, const Clouds& clouds);
 
 }  // namespace runtime
 }  // namespace spartile

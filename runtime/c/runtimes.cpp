@@ -6,12 +6,13 @@ using namespace spartile::c;
 
 static_assert(SPARTILE_DEVICE_CUDA == int(Device::cuda) &&
               SPARTILE_DEVICE_SIM == int(Device::sim) && SPARTILE_DEVICE_CPU == int(Device::cpu) &&
-              SPARTILE_DEVICE_AUTO == int(Device::automatic));
+              SPARTILE_DEVICE_AUTO == int(Device::automatic) &&
+              SPARTILE_DEVICE_REFERENCE == int(Device::reference));
 
 namespace {
 
 RuntimeOptions translate(const spartile_runtime_options& given) {
-  if (given.device < SPARTILE_DEVICE_CUDA || given.device > SPARTILE_DEVICE_AUTO) {
+  if (given.device < SPARTILE_DEVICE_CUDA || given.device > SPARTILE_DEVICE_REFERENCE) {
     reject("{} is no spartile_device", given.device);
   }
   RuntimeOptions options{.device = static_cast<Device>(given.device),
@@ -31,6 +32,10 @@ RuntimeOptions translate(const spartile_runtime_options& given) {
 }
 
 }  // namespace
+
+spartile_status spartile_set_cpu_threads(int32_t count) {
+  return guarded([&] { set_cpu_threads(count); });
+}
 
 spartile_status spartile_runtime_create(const spartile_runtime_options* options,
                                         spartile_runtime** runtime) {

@@ -48,7 +48,8 @@ enum {
   SPARTILE_DEVICE_CUDA = 0,
   SPARTILE_DEVICE_SIM = 1,
   SPARTILE_DEVICE_CPU = 2,
-  SPARTILE_DEVICE_AUTO = 3
+  SPARTILE_DEVICE_AUTO = 3,
+  SPARTILE_DEVICE_REFERENCE = 4
 };
 
 /* A `CUstream` or a `cudaStream_t`. Null is the default stream. */
@@ -74,6 +75,12 @@ typedef void (*spartile_log_callback)(spartile_log_level level, const char* mess
  * not call Spartile. Null goes back to standard error and SPARTILE_LOG. */
 spartile_status spartile_set_log_callback(spartile_log_callback callback, spartile_log_level least,
                                           void* user);
+
+/* ---- The cpu device ---- */
+
+/* Sets the most threads that a run uses, for the whole process. 0 is the default: OMP_NUM_THREADS,
+ * or else the cores that the caller may run on. */
+spartile_status spartile_set_cpu_threads(int32_t count);
 
 /* ---- Ops. `op_name` may be null for a spec with one op. ---- */
 

@@ -3,6 +3,7 @@
 
 #include "spartile/bundle.hpp"
 #include "spartile/cache.hpp"
+#include "spartile/cpu.hpp"
 #include "spartile/error.hpp"
 #include "spartile/log.hpp"
 #include "spartile/pattern.hpp"

@@ -1,0 +1,212 @@
+#include "cpu/assembler.hpp"
+
+#include "base/fail.hpp"
+#include "base/utility.hpp"
+#include "cpu/forms.hpp"
+
+namespace spartile::cpu {
+namespace {
+
+using namespace dsl;
+using Form = Domain::Form;
+
+// A level's tiles should stay in the first cache. A contraction gains more from a large batch, in
+// which many items share each matrix.
+constexpr std::size_t level_bytes = 24 << 10;
+constexpr std::size_t contracting_level_bytes = 192 << 10;
+
+template <class Wanted>
+bool has(const Routine& routine) {
+  return std::ranges::any_of(routine.levels, [](const Level& level) {
+    return std::ranges::any_of(level.instructions, [](const Instruction& instruction) {
+      return std::holds_alternative<Wanted>(instruction.operation);
+    });
+  });
+}
+
+}  // namespace
+
+Assembler::Assembler(const Instance& instance, const Loops& loops, std::vector<Relation>& relations)
+    : instance_(instance), loops_(loops), relations_(relations), routine_{&loops} {}
+
+void Assembler::open(const Statement& statement, const std::vector<IndexId>& lanes, IndexId lane) {
+  Level& top = routine_.levels.emplace_back(Level{.lane = lane});
+  std::span<const IndexId> indices = statement.indices;
+  if (const TensorId pattern = instance_.op.tensors[statement.target].pattern; pattern != no_id) {
+    top.domain = {Form::row, indices[1], pattern, indices[0]};
+    top.relation = intern(relations_, Relation{Form::dense, pattern});
+    top.places = add_register(0, ScalarType::i32, false);
+    routine_.axes.push_back({no_id, top.places});
+    indices = indices.subspan(2);
+  }
+  for (const IndexId index : indices) {
+    if (contains(lanes, index)) continue;
+    routine_.axes.push_back({index, add_register(0, ScalarType::i32, false)});
+  }
+}
+
+LevelId Assembler::open_terms(LevelId outer, const Domain& domain, bool has_lanes) {
+  const auto id = static_cast<LevelId>(routine_.levels.size());
+  routine_.levels.push_back({outer, has_lanes ? level(outer).lane : no_id, false, domain});
+  Measure measure{id};
+  if (domain.anchor != no_id) measure.keys.push_back(position(outer, domain.anchor));
+  if (domain.tap_is_given) measure.keys.push_back(position(outer, domain.tap));
+  if (domain.anchor == no_id) {
+    for (const IndexId index : domain.place) measure.keys.push_back(position(outer, index));
+  }
+  Level& inner = routine_.levels[id];
+  if (domain.pattern != no_id) {
+    inner.relation =
+        intern(relations_, Relation{domain.form, domain.pattern, domain.window, domain.is_inverse});
+  }
+  inner.places = add_register(id, ScalarType::i32, false);
+  inner.firsts = add_register(outer, ScalarType::i32, false);
+  inner.starts = add_register(outer, ScalarType::i32, false);
+  inner.counts = emit(outer, std::move(measure), ScalarType::i32, false);
+  return id;
+}
+
+LevelId Assembler::open_lanes(LevelId outer, IndexId lane) {
+  routine_.levels.push_back({outer, lane, true});
+  return static_cast<LevelId>(routine_.levels.size() - 1);
+}
+
+LevelId Assembler::home(LevelId id) const {
+  return level(id).shares_items ? home(level(id).outer) : id;
+}
+
+RegisterId Assembler::add_register(LevelId level, ScalarType type, bool has_lanes) {
+  routine_.registers.push_back({has_lanes ? level : home(level), type, has_lanes});
+  return static_cast<RegisterId>(routine_.registers.size() - 1);
+}
+
+RegisterId Assembler::emit(LevelId id, Operation operation, ScalarType type, bool has_lanes) {
+  if (!has_lanes) id = home(id);
+  for (const Instruction& known : level(id).instructions) {
+    if (known.operation == operation && (*this)[known.out].has_lanes == has_lanes) return known.out;
+  }
+  const RegisterId out = add_register(id, type, has_lanes);
+  append(id, std::move(operation), out);
+  return out;
+}
+
+void Assembler::append(LevelId level, Operation operation, RegisterId out) {
+  routine_.levels[level].instructions.push_back({std::move(operation), out});
+}
+
+RegisterId Assembler::constant(LevelId level, ScalarType type, double value, IndexId range_of) {
+  return emit(level, Constant{loops_.fill(type), value, range_of}, type, false);
+}
+
+RegisterId Assembler::apply(LevelId level, Loops::Map map, ScalarType type,
+                            std::vector<RegisterId> operands) {
+  if (map == nullptr) fail(Error::Kind::internal, "the cpu device has no loop for a function");
+  const bool has_lanes =
+      std::ranges::any_of(operands, [&](RegisterId operand) { return (*this)[operand].has_lanes; });
+  for (RegisterId& operand : operands) operand = has_lanes ? with_lanes(level, operand) : operand;
+  operands.resize(3, RegisterId{operands[0]});
+  return emit(level, Apply{map, {operands[0], operands[1], operands[2]}}, type, has_lanes);
+}
+
+RegisterId Assembler::with_lanes(LevelId id, RegisterId values) {
+  const Register held = (*this)[values];
+  if (held.has_lanes || level(id).lane == no_id) return values;
+  for (const Instruction& known : level(held.level).instructions) {
+    if (known.out == values && std::holds_alternative<Constant>(known.operation)) {
+      return emit(id, known.operation, held.type, true);
+    }
+  }
+  return emit(id, Spread{loops_.spread(held.type), values}, held.type, true);
+}
+
+RegisterId Assembler::inherit(LevelId id, RegisterId values) {
+  if (level(id).shares_items) return values;
+  if (level(id).parents == no_id) {
+    routine_.levels[id].parents = add_register(id, ScalarType::i32, false);
+  }
+  const ScalarType type = (*this)[values].type;
+  return emit(id, Inherit{loops_.pick(type), values}, type, false);
+}
+
+RegisterId Assembler::look_up(LevelId level, const std::int32_t* Lists::*table, int shift) {
+  return emit(level, LookUp{loops_.pick(ScalarType::i32), table, shift}, ScalarType::i32, false);
+}
+
+RegisterId Assembler::own_position(LevelId id, IndexId index) {
+  const Domain& domain = level(id).domain;
+  if (id == 0) {
+    const auto axis = std::ranges::find(routine_.axes, index, &Routine::Axis::index);
+    if (axis != routine_.axes.end()) return axis->positions;
+    if (index == domain.anchor) return look_up(id, &Lists::labels);
+  }
+  if (domain.form == Form::cell && domain.is_inverse) {
+    const std::optional<std::size_t> axis = position_in(domain.place, index);
+    return axis ? look_up(id, &Lists::indices, 4 - domain.place.size() + *axis) : no_id;
+  }
+  const bool is_listed =
+      domain.is_sparse() || (domain.form == Form::window && !domain.tap_is_given);
+  if (index == domain.index) return is_listed ? look_up(id, &Lists::indices) : level(id).places;
+  return is_listed && index == domain.tap ? look_up(id, &Lists::labels) : no_id;
+}
+
+RegisterId Assembler::position(LevelId id, IndexId index) {
+  id = home(id);
+  if (const RegisterId own = own_position(id, index); own != no_id) return own;
+  if (id == 0) fail(Error::Kind::internal, "the cpu device met an index that is not in scope");
+  return inherit(id, position(level(id).outer, index));
+}
+
+RegisterId Assembler::entry(LevelId id, const Access& access) {
+  id = home(id);
+  const Domain& domain = level(id).domain;
+  const bool by_column = domain.form == Form::column;
+  if (domain.is_sparse() && domain.pattern == instance_.op.tensors[access.tensor].pattern &&
+      domain.anchor == access.indices[by_column] && domain.index == access.indices[!by_column]) {
+    return by_column ? look_up(id, &Lists::labels) : level(id).places;
+  }
+  if (id == 0) fail(Error::Kind::internal, "the cpu device met an entry that is not in scope");
+  return inherit(id, entry(level(id).outer, access));
+}
+
+Elements Assembler::locate(LevelId level, const Access& access, const std::vector<IndexId>& lanes) {
+  Locate locate{access.tensor};
+  unsigned lane_axes = 0;
+  int axis = 0;
+  const bool on_pattern = instance_.op.tensors[access.tensor].on_pattern();
+  if (on_pattern) locate.positions.emplace_back(axis++, entry(level, access));
+  for (const IndexId index : std::span(access.indices).subspan(on_pattern ? 2 : 0)) {
+    if (contains(lanes, index)) {
+      lane_axes |= 1U << axis;
+    } else if (planned_range(instance_, index) > 1) {
+      locate.positions.emplace_back(axis, position(level, index));
+    }
+    ++axis;
+  }
+  return {access.tensor, emit(level, std::move(locate), ScalarType::f64, false), lane_axes, false};
+}
+
+std::size_t Assembler::bytes_for_item(const Register& held) const {
+  if (!held.has_lanes) return size_of(held.type);
+  const std::int64_t range = planned_range(instance_, level(held.level).lane);
+  return size_of(held.type) * std::clamp<std::int64_t>(range, 1, widest_strip);
+}
+
+Routine Assembler::finish() && {
+  const bool contracts = has<Contract>(routine_);
+  std::vector<std::size_t> bytes(routine_.levels.size(), 1);
+  for (const Register& held : routine_.registers) bytes[home(held.level)] += bytes_for_item(held);
+  for (LevelId id = 0; id < std::ssize(bytes); ++id) {
+    const std::size_t fit = (contracts ? contracting_level_bytes : level_bytes) / bytes[home(id)];
+    routine_.levels[id].capacity = static_cast<int>(std::clamp<std::size_t>(fit, 16, 1024));
+  }
+  if (has<OuterProducts>(routine_)) routine_.levels[0].capacity = 1;
+  if (contracts) routine_.least_items = 64;
+  for (Register& held : routine_.registers) {
+    held.offset = routine_.bytes;
+    const std::size_t size = bytes_for_item(held) * level(held.level).capacity;
+    routine_.bytes += ceil_div(size + tile_slack, 64) * 64;
+  }
+  return std::move(routine_);
+}
+
+}  // namespace spartile::cpu

@@ -1,0 +1,15 @@
+// What `spartile plan` says of each step.
+#pragma once
+
+#include "cpu/routine.hpp"
+#include "dsl/op.hpp"
+#include "spartile/report.hpp"
+
+namespace spartile::cpu {
+
+StepReport describe_routine(const dsl::Op& op, const dsl::Statement& statement,
+                            const Routine& routine);
+
+StepReport describe_transform(const dsl::Op& op, const dsl::Statement& statement);
+
+}  // namespace spartile::cpu

@@ -1,0 +1,124 @@
+#include "cpu/forms.hpp"
+
+#include "base/utility.hpp"
+
+namespace spartile::cpu {
+namespace {
+
+using namespace dsl;
+
+// A contraction adds its strips in a tile's own precision, which would tell on a deeper one.
+constexpr std::int64_t deepest_contraction = 1 << 14;
+
+double packing(const std::vector<IndexId>& subscripts, IndexId index) {
+  const auto count = std::ranges::count(subscripts, index);
+  return count == 0 ? 0 : count == 1 && subscripts.back() == index ? 1 : -1;
+}
+
+// Above 0 if most of the reading is of rows along `index`, and below if it strides across them.
+double affinity(const Expr& expr, IndexId index) {
+  if (const auto* access = expr.as<Access>()) return packing(access->indices, index);
+  double total = 0;
+  for (const Expr& operand : expr.operands) {
+    const bool is_message = expr.as<Reduction>() && &operand == expr.operands.data();
+    total += affinity(operand, index) * (is_message ? 8 : 1);
+  }
+  return total;
+}
+
+bool is_real_sum(const Expr& expr) {
+  return expr.as<Reduction>() && expr.as<Reduction>()->reducer == Reducer::sum &&
+         expr.kind == Kind::real;
+}
+
+}  // namespace
+
+bool depends_on(const Expr& expr, IndexId index) { return free_indices(expr).contains(index); }
+
+bool is_zero(const Expr& expr) {
+  if (expr.is(Function::convert)) return is_zero(expr.operands[0]);
+  return expr.as<Number>() && expr.as<Number>()->value == 0;
+}
+
+std::int64_t planned_range(const Instance& instance, IndexId index) {
+  return instance.op.indices[index].range.evaluate(instance.extents);
+}
+
+bool can_be_lane(const Expr& expr, IndexId index) {
+  bool picks = false;
+  walk(expr, [&](const Expr& part) {
+    if (const auto* reduction = part.as<Reduction>()) {
+      const Domain& domain = reduction->domain;
+      picks |= domain.anchor == index || domain.tap == index || contains(domain.place, index);
+    }
+  });
+  return !picks;
+}
+
+IndexId lane_of(const Instance& instance, const Statement& statement) {
+  const bool on_pattern = instance.op.tensors[statement.target].on_pattern();
+  IndexId best = no_id;
+  double most = 0;
+  for (const IndexId index : std::span(statement.indices).subspan(on_pattern ? 2 : 0)) {
+    if (planned_range(instance, index) < 2 || !can_be_lane(statement.value, index)) continue;
+    // Strided stores cost more than strided loads.
+    const double score = affinity(statement.value, index) + 1.5 * packing(statement.indices, index);
+    if (score > most) {
+      most = score;
+      best = index;
+    }
+  }
+  return best;
+}
+
+bool folds_lanes(const Instance& instance, const Expr& reduction) {
+  const Domain& domain = reduction.as<Reduction>()->domain;
+  const Expr& message = reduction.operands[0];
+  return domain.form == Domain::Form::dense && planned_range(instance, domain.index) > 1 &&
+         can_be_lane(message, domain.index) && affinity(message, domain.index) > 0;
+}
+
+std::optional<int> matrix_operand(const Instance& instance, const Expr& expr, IndexId lane) {
+  if (lane == no_id || !is_real_sum(expr)) return std::nullopt;
+  const Domain& domain = expr.as<Reduction>()->domain;
+  const Expr& message = expr.operands[0];
+  if (domain.form != Domain::Form::dense || !message.is(Function::multiply) ||
+      planned_range(instance, domain.index) > deepest_contraction ||
+      !can_be_lane(message, domain.index)) {
+    return std::nullopt;
+  }
+  for (const int side : {1, 0}) {
+    const auto* matrix = message.operands[side].as<Access>();
+    const Expr& vector = message.operands[1 - side];
+    if (matrix == nullptr || instance.op.tensors[matrix->tensor].on_pattern() ||
+        std::ranges::count(matrix->indices, lane) != 1 ||
+        std::ranges::count(matrix->indices, domain.index) != 1 || depends_on(vector, lane) ||
+        affinity(vector, domain.index) <= 0) {
+      continue;
+    }
+    // A matrix that serves one vector is not worth its loop.
+    const auto is_new = [&](IndexId index) { return !contains(matrix->indices, index); };
+    if (std::ranges::any_of(free_indices(vector), is_new)) return side;
+  }
+  return std::nullopt;
+}
+
+std::optional<OuterForm> as_outer_products(const Expr& expr, IndexId left, IndexId right) {
+  if (!can_be_lane(expr, left) || !can_be_lane(expr, right)) return std::nullopt;
+  OuterForm form{};
+  const Expr* message = &expr;
+  for (; is_real_sum(*message) && is_zero(message->operands[1]); message = &message->operands[0]) {
+    form.nest.push_back(message->as<Reduction>()->domain);
+  }
+  if (form.nest.empty() || !message->is(Function::multiply)) return std::nullopt;
+  const bool is_swapped = depends_on(message->operands[0], right);
+  form.left = &message->operands[is_swapped];
+  form.right = &message->operands[!is_swapped];
+  if (depends_on(*form.left, right) || depends_on(*form.right, left) ||
+      affinity(*form.left, left) <= 0 || affinity(*form.right, right) <= 0) {
+    return std::nullopt;
+  }
+  return form;
+}
+
+}  // namespace spartile::cpu

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <complex>
+#include <memory>
+#include <vector>
+
+template <class Scalar>
+class kissfft;
+
+namespace spartile::cpu {
+
+/// The forward Fourier transform of one length, in n log n time, for one thread at a time.
+class LineTransform {
+ public:
+  using Point = std::complex<double>;
+
+  explicit LineTransform(std::size_t length);
+  LineTransform(LineTransform&&) noexcept;
+  ~LineTransform();
+
+  /// The two do not overlap.
+  void apply(const Point* in, Point* out);
+
+ private:
+  std::unique_ptr<kissfft<double>> direct_;
+  // A length with large prime factors is a convolution with a chirp, of a length that has none.
+  std::vector<Point> chirp_, response_, padded_, spectrum_;
+};
+
+}  // namespace spartile::cpu

@@ -1,0 +1,168 @@
+// Reductions and products, which keep their totals in registers and read tensors where they lie.
+#pragma once
+
+#include "cpu/loops.hpp"
+#include "cpu/loops/vectors.hpp"
+
+#define SPARTILE_UNROLL _Pragma("GCC unroll 8")
+
+namespace spartile::cpu::SPARTILE_VECTORS {
+
+enum class Folding { sum, weighted_sum, min, max };
+
+template <class Stored>
+SPARTILE_INLINE const Stored* row_of(Rows rows, int item, int width) {
+  return static_cast<const Stored*>(rows.base) +
+         (rows.offsets != nullptr ? rows.offsets[item] : int64_t{item} * width);
+}
+
+// Covers `width` lanes with calls of `block<Vectors>(first lane, lanes in its last vector)`.
+template <class T, int Vectors, class Block>
+SPARTILE_INLINE void in_blocks(int first, int width, const Block& block) {
+  for (; width - first > (Vectors - 1) * lanes<T>; first += Vectors * lanes<T>) {
+    const int last = least(lanes<T>, width - first - (Vectors - 1) * lanes<T>);
+    block.template operator()<Vectors>(first, last);
+  }
+  if constexpr (Vectors > 1) in_blocks<T, (Vectors > 4 ? 4 : Vectors - 1)>(first, width, block);
+}
+
+template <Folding How, class V>
+SPARTILE_INLINE V folded(V total, V term) {
+  if constexpr (How == Folding::min) return minimum(total, term);
+  if constexpr (How == Folding::max) return maximum(total, term);
+  return total + term;
+}
+
+template <Folding How, class T>
+SPARTILE_INLINE T identity(bool is_empty) {
+  if (is_empty || How == Folding::sum || How == Folding::weighted_sum) return 0;
+  if constexpr (std::is_integral_v<T>) {
+    return How == Folding::min ? INT32_MAX : INT32_MIN;
+  } else {
+    return How == Folding::min ? __builtin_inff() : -__builtin_inff();
+  }
+}
+
+template <Folding How, class Stored, class T, int Vectors>
+[[gnu::noinline]] void fold_block(Segments segments, int width, const T* weights, Rows rows, T* out,
+                                  int last) {
+  for (int segment = 0; segment < segments.count; ++segment, out += width) {
+    const int start = segments.starts[segment];
+    const int end = segments.starts[segment + 1];
+    Vector<T> totals[Vectors];
+    SPARTILE_UNROLL
+    for (Vector<T>& total : totals) total = splat(identity<How, T>(start == end));
+    for (int item = start; item < end; ++item) {
+      const Stored* row = row_of<Stored>(rows, item, width);
+      SPARTILE_UNROLL
+      for (int v = 0; v < Vectors; ++v) {
+        const Vector<T> term = load<T>(row + v * lanes<T>, v + 1 < Vectors ? lanes<T> : last);
+        if constexpr (How == Folding::weighted_sum) {
+          totals[v] = multiply_add(splat(weights[item]), term, totals[v]);
+        } else {
+          totals[v] = folded<How>(totals[v], term);
+        }
+      }
+    }
+    SPARTILE_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      store<T>(out + v * lanes<T>, totals[v], v + 1 < Vectors ? lanes<T> : last);
+    }
+  }
+}
+
+template <Folding How, class Stored, class T>
+void fold(Segments segments, int width, const void* weights, Rows rows, void* out) {
+  const auto* factors = static_cast<const T*>(weights);
+  auto* totals = static_cast<T*>(out);
+  if (width == 1) {
+    for (int segment = 0; segment < segments.count; ++segment) {
+      const int end = segments.starts[segment + 1];
+      T total = identity<How, T>(segments.starts[segment] == end);
+      for (int item = segments.starts[segment]; item < end; ++item) {
+        const T term = widen<T>(*row_of<Stored>(rows, item, 1));
+        total = folded<How>(total, How == Folding::weighted_sum ? factors[item] * term : term);
+      }
+      totals[segment] = total;
+    }
+    return;
+  }
+  constexpr int widest = std::is_integral_v<T> ? 1 : How == Folding::weighted_sum ? 8 : 4;
+  in_blocks<T, widest>(0, width, [&]<int Vectors>(int first, int last) {
+    const Rows block{static_cast<const Stored*>(rows.base) + first, rows.offsets};
+    fold_block<How, Stored, T, Vectors>(segments, width, factors, block, totals + first, last);
+  });
+}
+
+template <class Stored, class T, bool HasFactor>
+SPARTILE_INLINE void dot_rows(int count, int width, Rows a, Rows b, T* out) {
+  for (int item = 0; item < count; ++item) {
+    const Stored* left = row_of<Stored>(a, item, width);
+    const Stored* right = HasFactor ? row_of<Stored>(b, item, width) : nullptr;
+    const auto add = [&](Vector<T> total, int at, int size) __attribute__((always_inline)) {
+      if (!HasFactor) return total + load<T>(left + at, size);
+      return multiply_add(load<T>(left + at, size), load<T>(right + at, size), total);
+    };
+    Vector<T> total{};
+    int at = 0;
+    for (; at + lanes<T> <= width; at += lanes<T>) total = add(total, at, lanes<T>);
+    if (at < width) total = add(total, at, width - at);
+    out[item] = sum_of_lanes<T>(total);
+  }
+}
+
+template <class Stored, class T>
+void dot(int count, int width, Rows a, Rows b, void* out) {
+  if (b.base == nullptr)
+    return dot_rows<Stored, T, false>(count, width, a, b, static_cast<T*>(out));
+  dot_rows<Stored, T, true>(count, width, a, b, static_cast<T*>(out));
+}
+
+template <class T, int Vectors>
+[[gnu::noinline]] void multiply_block(const Product& product, int first, int last) {
+  constexpr int height = 4;
+  const T* b = static_cast<const T*>(product.b) + first;
+  for (int top = 0; top < product.rows; top += height) {
+    // Past the end, the last row is computed again and not stored.
+    const T* a[height];
+    SPARTILE_UNROLL
+    for (int r = 0; r < height; ++r) {
+      a[r] = static_cast<const T*>(product.a) + product.a_rows[least(top + r, product.rows - 1)];
+    }
+    Vector<T> totals[height][Vectors] = {};
+    for (int term = 0; term < product.terms; ++term) {
+      const int64_t along = product.a_terms[term];
+      const T* row = b + product.b_terms[term];
+      SPARTILE_UNROLL
+      for (int v = 0; v < Vectors; ++v) {
+        const Vector<T> part = load<T>(row + v * lanes<T>, v + 1 < Vectors ? lanes<T> : last);
+        SPARTILE_UNROLL
+        for (int r = 0; r < height; ++r) {
+          totals[r][v] = multiply_add(splat(a[r][along]), part, totals[r][v]);
+        }
+      }
+    }
+    SPARTILE_UNROLL
+    for (int r = 0; r < height; ++r) {
+      if (top + r >= product.rows) break;
+      T* out = static_cast<T*>(product.out) + product.out_rows[top + r] + first;
+      SPARTILE_UNROLL
+      for (int v = 0; v < Vectors; ++v) {
+        const int size = v + 1 < Vectors ? lanes<T> : last;
+        if (product.accumulates) totals[r][v] += load<T>(out + v * lanes<T>, size);
+        store<T>(out + v * lanes<T>, totals[r][v], size);
+      }
+    }
+  }
+}
+
+template <class T>
+void multiply(const Product& product) {
+  // As many totals as leave room among the 32 or 16 registers.
+  constexpr int widest = vector_bytes == 64 ? 4 : 2;
+  in_blocks<T, widest>(0, product.width, [&]<int Vectors>(int first, int last) {
+    multiply_block<T, Vectors>(product, first, last);
+  });
+}
+
+}  // namespace spartile::cpu::SPARTILE_VECTORS

@@ -1,0 +1,191 @@
+#include "cpu/machine.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/utility.hpp"
+#include "cpu/frame.hpp"
+#include "cpu/room.hpp"
+
+namespace spartile::cpu {
+
+using Form = dsl::Domain::Form;
+
+Machine::Machine(const Routine& routine, const Scene& scene)
+    : routine_(routine), scene_(scene), loops_(*routine.loops) {
+  thread_local Room kept;
+  memory_ = kept.reserve(routine.bytes + routine.registers.size() * sizeof(void*) +
+                         routine.levels.size() * sizeof(Batch));
+  values_ = reinterpret_cast<const void**>(memory_ + routine.bytes);
+  batches_ = reinterpret_cast<Batch*>(values_ + routine.registers.size());
+}
+
+void Machine::run(std::int64_t first_item, std::int64_t end_item, std::int64_t lane) {
+  const Level& top = routine_.levels[0];
+  const std::int64_t lanes = top.lane == no_id ? 1 : scene_.ranges[top.lane] - lane;
+  for (std::int64_t first = first_item; first < end_item; first += top.capacity) {
+    const int count = std::min<std::int64_t>(top.capacity, end_item - first);
+    batches_[0] = {count, static_cast<int>(std::min<std::int64_t>(lanes, widest_strip)), lane};
+    std::int64_t repeats = 1;  // Of each position on this axis.
+    for (auto axis = routine_.axes.rbegin(); axis != routine_.axes.rend(); ++axis) {
+      const std::int64_t length = length_of(*axis, routine_, scene_);
+      auto* positions = room<std::int32_t>(axis->positions);
+      std::int32_t position = first / repeats % length;
+      if (repeats == 1 && length - position >= count) {
+        loops_.count_up({1, std::array{0, count}.data()}, &position, positions);
+      } else {
+        std::int64_t left = repeats - first % repeats;
+        for (int item = 0; item < count; ++item) {
+          positions[item] = position;
+          if (--left > 0) continue;
+          left = repeats;
+          if (++position == length) position = 0;
+        }
+      }
+      repeats *= length;
+    }
+    run_level(0);
+  }
+}
+
+void Machine::run_level(LevelId id) {
+  for (const Instruction& instruction : routine_.levels[id].instructions) {
+    std::visit(
+        [&](const auto& operation) {
+          execute(operation, {id, instruction.out});
+        },
+        instruction.operation);
+  }
+}
+
+void Machine::execute(const Constant& constant, Site site) {
+  const double value =
+      constant.range_of == no_id ? constant.value : scene_.ranges[constant.range_of];
+  constant.fill(batches_[site.level].count * width_at(site), value, room(site.out));
+}
+
+void Machine::execute(const LanePosition& /*position*/, Site site) {
+  const Batch& batch = batches_[site.level];
+  auto* out = room<std::int32_t>(site.out);
+  const std::int32_t first = batch.first_lane;
+  for (int start = 0; start < batch.count * batch.width; start += batch.width) {
+    loops_.count_up({1, std::array{start, start + batch.width}.data()}, &first, out);
+  }
+}
+
+void Machine::execute(const Apply& apply, Site site) {
+  apply.map(batches_[site.level].count * width_at(site), room(site.out), values_[apply.operands[0]],
+            values_[apply.operands[1]], values_[apply.operands[2]]);
+}
+
+void Machine::execute(const Spread& spread, Site site) {
+  spread.spread(batches_[site.level].count, width_at(site), values_[spread.values], room(site.out));
+}
+
+void Machine::execute(const Inherit& inherit, Site site) {
+  values_[site.out] = inherit.pick(batches_[site.level].count, values_[inherit.values],
+                                   read(routine_.levels[site.level].parents), room(site.out));
+}
+
+void Machine::execute(const LookUp& look_up, Site site) {
+  const Level& level = routine_.levels[site.level];
+  const std::int32_t* table = scene_.lists[level.relation].*look_up.table + look_up.shift;
+  values_[site.out] =
+      look_up.pick(batches_[site.level].count, table, read(level.places), room(site.out));
+}
+
+void Machine::execute(const Locate& locate, Site site) {
+  const int count = batches_[site.level].count;
+  auto* offsets = room<std::int64_t>(site.out);
+  if (locate.positions.empty()) std::fill_n(offsets, count, 0);
+  bool adds = false;
+  for (const auto& [axis, positions] : locate.positions) {
+    loops_.locate(count, read(positions), scene_.tensors[locate.tensor].strides[axis],
+                  std::exchange(adds, true), offsets);
+  }
+}
+
+std::pair<std::byte*, std::int64_t> Machine::lanes_of(const Elements& elements,
+                                                      LevelId level) const {
+  const Memory& tensor = scene_.tensors[elements.tensor];
+  std::int64_t step = 0;
+  for (unsigned axes = elements.lane_axes; axes != 0; axes &= axes - 1) {
+    step += tensor.strides[std::countr_zero(axes)];
+  }
+  return {tensor.at(batches_[level].first_lane * step + elements.is_imaginary), step};
+}
+
+Rows Machine::rows_of(RowSource source, LevelId level) const {
+  if (source.source == no_id) return {};
+  if (source.tensor == no_id) return {values_[source.source]};
+  return {scene_.tensors[source.tensor].at(batches_[level].first_lane),
+          read<std::int64_t>(source.source)};
+}
+
+void Machine::execute(const Load& load, Site site) {
+  const auto [base, step] = lanes_of(load.elements, site.level);
+  values_[site.out] =
+      load.gather(batches_[site.level].count, width_at(site),
+                  {base, read<std::int64_t>(load.elements.offsets)}, step, room(site.out));
+}
+
+void Machine::execute(const Store& store, Site site) {
+  const Batch& batch = batches_[site.level];
+  const auto [base, step] = lanes_of(store.elements, site.level);
+  store.scatter(batch.count, batch.width, values_[store.values], base,
+                read<std::int64_t>(store.elements.offsets), step);
+}
+
+void Machine::execute(const Measure& measure, Site site) {
+  const Level& inner = routine_.levels[measure.inner];
+  const dsl::Domain& domain = inner.domain;
+  auto* firsts = room<std::int32_t>(inner.firsts);
+  auto* counts = room<std::int32_t>(site.out);
+  const std::int32_t* anchors = measure.keys.empty() ? nullptr : read(measure.keys[0]);
+  const auto each = [&, count = batches_[site.level].count](const auto& first_and_count) {
+    for (int item = 0; item < count; ++item) {
+      std::tie(firsts[item], counts[item]) = first_and_count(item);
+    }
+  };
+  const auto if_any = [](std::int32_t place) { return std::pair(place, place >= 0); };
+
+  const std::int64_t range = scene_.ranges[domain.index];
+  if (domain.form == Form::dense) return each([&](int) { return std::pair(0, range); });
+  if (domain.form == Form::share) {
+    const std::int64_t size = ceil_div(range, scene_.ranges[domain.anchor]);
+    return each([&](int item) {
+      const std::int64_t first = std::min(anchors[item] * size, range);
+      return std::pair(first, std::min(size, range - first));
+    });
+  }
+  const Lists& lists = scene_.lists[inner.relation];
+  const std::size_t skipped = 4 - domain.place.size();  // Of a voxel's batch and coordinates.
+  if (domain.form == Form::cell && domain.is_inverse) {
+    each([&](int item) {
+      const std::int32_t* voxel = lists.indices + 4 * anchors[item];
+      bool is_inside = skipped == 0 || voxel[0] == 0;
+      for (std::size_t axis = skipped; axis < 4; ++axis) {
+        is_inside &= voxel[axis] >= 0 && voxel[axis] < scene_.ranges[domain.place[axis - skipped]];
+      }
+      return std::pair(4 * anchors[item], is_inside);
+    });
+  } else if (domain.form == Form::cell) {
+    each([&](int item) {
+      Voxel voxel{};
+      for (std::size_t axis = skipped; axis < 4; ++axis) {
+        voxel[axis] = read(measure.keys[axis - skipped])[item];
+      }
+      return if_any(lists.frame->find(voxel));
+    });
+  } else if (domain.tap_is_given) {
+    const std::int32_t* taps = read(measure.keys[1]);
+    each([&](int item) { return if_any(lists.by_tap[anchors[item] * lists.taps + taps[item]]); });
+  } else {
+    each([&, offsets = lists.offsets](int item) {
+      const std::int32_t first = offsets[anchors[item]];
+      return std::pair(first, offsets[anchors[item] + 1] - first);
+    });
+  }
+}
+
+}  // namespace spartile::cpu

@@ -1,0 +1,116 @@
+// Functions and operators, with complex arithmetic spelled out in its parts.
+#include "base/fail.hpp"
+#include "cpu/translator.hpp"
+
+namespace spartile::cpu {
+
+using namespace dsl;
+using enum Function;
+
+RegisterId Translator::apply(LevelId level, Function function,
+                             const std::vector<RegisterId>& operands) {
+  const ScalarType type = out_[operands.back()].type;
+  const Signature signature = info_of(function).signature;
+  const bool compares = signature == Signature::ordering || signature == Signature::equality;
+  return out_.apply(level, loops_.map(function, type), compares ? ScalarType::i32 : type, operands);
+}
+
+Translator::Value Translator::call(LevelId level, const Expr& expr) {
+  const Function function = *expr.as<Function>();
+  std::vector<Value> operands;
+  std::vector<RegisterId> reals;
+  for (const Expr& operand : expr.operands) {
+    reals.push_back(operands.emplace_back(value_of(level, operand)).real);
+  }
+  if (function == Function::convert) return convert(level, operands[0], expr.kind);
+  if (std::ranges::any_of(operands, &Value::is_complex)) {
+    return complex_call(level, function, operands);
+  }
+  if (function == conj) return operands[0];
+  if (function == complex) return {reals[0], reals[1]};
+  if (function != random) return {apply(level, function, reals)};
+
+  RegisterId state = out_.constant(level, ScalarType::i32, 0);
+  for (const RegisterId argument : reals) state = apply(level, random, {state, argument});
+  const ScalarType type = type_of(Kind::real);
+  return {out_.apply(level, loops_.map(random, type), type, {state})};
+}
+
+Translator::Value Translator::convert(LevelId level, Value value, Kind kind) {
+  const ScalarType given = out_[value.real].type;
+  if (kind == Kind::boolean) {
+    const RegisterId zero = out_.constant(level, given, 0);
+    if (value.is_complex()) return complex_call(level, not_equal, {value, {zero, zero}});
+    return {apply(level, not_equal, {value.real, zero})};
+  }
+  const ScalarType type = type_of(kind);
+  if (given != type) {
+    value.real = out_.apply(level, loops_.map(Function::convert, type), type, {value.real});
+  }
+  if (kind == Kind::complex && !value.is_complex()) value.imaginary = out_.constant(level, type, 0);
+  return value;
+}
+
+Translator::Value Translator::complex_call(LevelId level, Function function,
+                                           const std::vector<Value>& operands) {
+  const Value a = operands.front();
+  const Value b = operands.back();
+  const auto by_parts = [&] {
+    std::vector<RegisterId> reals;
+    std::vector<RegisterId> imaginaries;
+    for (const Value& operand : operands) {
+      reals.push_back(operand.real);
+      imaginaries.push_back(operand.is_complex() ? operand.imaginary : operand.real);
+    }
+    return Value{apply(level, function, reals), apply(level, function, imaginaries)};
+  };
+  switch (function) {
+    case add:
+    case subtract:
+    case negate:
+    case where:
+      return by_parts();
+    // A real factor is never made complex, since Inf × 0i is NaN.
+    case multiply:
+      return a.is_complex() && b.is_complex() ? complex_product(level, a, b) : by_parts();
+    case divide:
+      return b.is_complex() ? complex_quotient(level, convert(level, a, Kind::complex), b)
+                            : by_parts();
+    case equal:
+    case not_equal:
+      return {apply(level, function == equal ? both : either, by_parts().parts())};
+    case real:
+      return {a.real};
+    case imag:
+      return {a.imaginary};
+    case conj:
+      return {a.real, apply(level, negate, {a.imaginary})};
+    case abs:
+      return {out_.apply(level, loops_.hypot(out_[a.real].type), out_[a.real].type, a.parts())};
+    case exp: {
+      const Value turn{apply(level, cos, {a.imaginary}), apply(level, sin, {a.imaginary})};
+      return complex_call(level, multiply, {{apply(level, exp, {a.real})}, turn});
+    }
+    default:
+      fail(Error::Kind::internal, "the cpu device met a real function of a complex number");
+  }
+}
+
+Translator::Value Translator::complex_product(LevelId level, Value a, Value b) {
+  const auto times = [&](RegisterId x, RegisterId y) { return apply(level, multiply, {x, y}); };
+  return {apply(level, subtract, {times(a.real, b.real), times(a.imaginary, b.imaginary)}),
+          apply(level, add, {times(a.real, b.imaginary), times(a.imaginary, b.real)})};
+}
+
+// Scaled first, so that squaring the divisor neither overflows nor underflows.
+Translator::Value Translator::complex_quotient(LevelId level, Value a, Value b) {
+  const auto over = [&](Value z, RegisterId x) { return complex_call(level, divide, {z, {x}}); };
+  const auto squared = [&](RegisterId x) { return apply(level, multiply, {x, x}); };
+  const RegisterId scale =
+      apply(level, max, {apply(level, abs, {b.real}), apply(level, abs, {b.imaginary})});
+  const Value unit = over(complex_call(level, conj, {b}), scale);
+  const RegisterId norm = apply(level, add, {squared(unit.real), squared(unit.imaginary)});
+  return over(over(complex_product(level, a, unit), norm), scale);
+}
+
+}  // namespace spartile::cpu

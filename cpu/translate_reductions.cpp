@@ -1,0 +1,143 @@
+#include "base/utility.hpp"
+#include "cpu/forms.hpp"
+#include "cpu/translator.hpp"
+
+namespace spartile::cpu {
+namespace {
+
+using namespace dsl;
+
+Reducer folding_of(const Expr& expr) {
+  const Reducer reducer = expr.as<Reduction>()->reducer;
+  return reducer == Reducer::mean ? Reducer::sum : reducer;
+}
+
+bool sums_products(const Expr& expr) {
+  return folding_of(expr) == Reducer::sum && expr.kind == Kind::real &&
+         expr.operands[0].is(Function::multiply);
+}
+
+}  // namespace
+
+// The loops leave a zero where there are no terms.
+Translator::Value Translator::reduce(LevelId level, const Expr& expr) {
+  const Reduction& reduction = *expr.as<Reduction>();
+  const bool has_lanes = depends_on(expr.operands[0], out_.level(level).lane);
+  std::optional<Value> total = contract(level, expr);
+  if (!total && !has_lanes && folds_lanes(instance_, expr)) total = fold_lanes(level, expr);
+  RegisterId terms = no_id;
+  if (!total) {
+    const LevelId owner = has_lanes ? level : out_.home(level);
+    const LevelId inner = out_.open_terms(owner, reduction.domain, has_lanes);
+    total = fold_terms(owner, inner, expr);
+    terms = out_.level(inner).counts;
+  }
+  if (reduction.reducer != Reducer::mean && is_zero(expr.operands[1])) return *total;
+
+  if (terms == no_id) terms = out_.constant(level, ScalarType::i32, 0, reduction.domain.index);
+  const auto finish = [&](RegisterId part, RegisterId empty) {
+    if (reduction.reducer == Reducer::mean) {
+      part = apply(level, Function::divide, {part, convert(level, {terms}, Kind::real).real});
+    }
+    return apply(level, Function::where, {terms, part, empty});
+  };
+  const Value empty = value_of(level, expr.operands[1]);
+  return {finish(total->real, empty.real),
+          total->is_complex() ? finish(total->imaginary, empty.imaginary) : no_id};
+}
+
+Translator::Value Translator::fold_terms(LevelId level, LevelId inner, const Expr& expr) {
+  const IndexId lane = out_.level(inner).lane;
+  const ScalarType held = type_of(expr.kind);
+  FoldTerms fold{inner, folding_of(expr)};
+  const auto add_part = [&](RegisterId weights, RowSource rows, ScalarType stored) {
+    fold.parts.push_back({loops_.fold(fold.reducer, weights != no_id, stored), weights, rows,
+                          out_.add_register(level, held, lane != no_id)});
+    return fold.parts.back().out;
+  };
+
+  Value total{};
+  const Expr* message = expr.operands.data();
+  if (expr.kind == Kind::complex) {
+    const Value term = value_of(inner, *message);
+    total = {add_part(no_id, {out_.with_lanes(inner, term.real)}, held),
+             add_part(no_id, {out_.with_lanes(inner, term.imaginary)}, held)};
+  } else {
+    RegisterId weights = no_id;
+    for (int side = 0; side < 2 && weights == no_id && sums_products(expr); ++side) {
+      if (depends_on(message->operands[side], lane)) continue;
+      weights = value_of(inner, message->operands[side]).real;
+      message = &message->operands[1 - side];
+    }
+    const ScalarType stored = row_type(inner, *message);
+    total = {add_part(weights, rows_of(inner, *message, stored), stored)};
+  }
+  out_.append(level, std::move(fold));
+  return total;
+}
+
+Translator::Value Translator::fold_lanes(LevelId level, const Expr& expr) {
+  level = out_.home(level);
+  const LevelId inner = out_.open_lanes(level, expr.as<Reduction>()->domain.index);
+  const Expr& message = expr.operands[0];
+  const ScalarType held = type_of(expr.kind);
+  FoldLanes fold{inner, folding_of(expr), out_.add_register(level, ScalarType::i32, false)};
+  const bool is_dot = fold.reducer == Reducer::sum && expr.kind != Kind::integer;
+  const auto add_part = [&](RowSource a, RowSource b, ScalarType stored) {
+    fold.parts.push_back(
+        {is_dot ? loops_.dot(stored) : nullptr, loops_.fold(fold.reducer, false, held), a, b,
+         out_.add_register(level, held, false), out_.add_register(level, ScalarType::f64, false)});
+    return fold.parts.back().out;
+  };
+
+  Value total{};
+  if (sums_products(expr)) {
+    const Expr& a = message.operands[0];
+    const Expr& b = message.operands[1];
+    const ScalarType stored = row_type(inner, a) == row_type(inner, b) ? row_type(inner, a) : held;
+    total = {add_part(rows_of(inner, a, stored), rows_of(inner, b, stored), stored)};
+  } else if (is_dot && expr.kind == Kind::real) {
+    const ScalarType stored = row_type(inner, message);
+    total = {add_part(rows_of(inner, message, stored), {}, stored)};
+  } else {
+    const Value term = value_of(inner, message);
+    total = {
+        add_part({out_.with_lanes(inner, term.real)}, {}, held),
+        term.is_complex() ? add_part({out_.with_lanes(inner, term.imaginary)}, {}, held) : no_id};
+  }
+  out_.append(level, std::move(fold));
+  return total;
+}
+
+std::optional<Translator::Value> Translator::contract(LevelId level, const Expr& expr) {
+  const IndexId lane = out_.level(level).lane;
+  const std::optional<int> side = matrix_operand(instance_, expr, lane);
+  if (!side) return std::nullopt;
+  const std::vector<Expr>& factors = expr.operands[0].operands;
+  const Access& matrix = *factors[*side].as<Access>();
+  const ScalarType held = type_of(Kind::real);
+  if (matrix.indices.back() != lane || op_.tensors[matrix.tensor].type != held) return std::nullopt;
+
+  const IndexId depth = expr.as<Reduction>()->domain.index;
+  const auto room = [&] { return out_.add_register(level, ScalarType::f64, false); };
+  Contract product{.inner = out_.open_lanes(level, depth),
+                   .matrix = matrix.tensor,
+                   .offsets = out_.locate(level, matrix, {lane, depth}).offsets,
+                   .depth_axis = static_cast<int>(*position_in(matrix.indices, depth)),
+                   .key_index = no_id,
+                   .keys = no_id,
+                   .vector_offsets = room(),
+                   .out_offsets = room(),
+                   .matrix_offsets = room()};
+  product.vectors = rows_of(product.inner, factors[1 - *side], held);
+  for (const IndexId index : matrix.indices) {
+    if (index == lane || index == depth || planned_range(instance_, index) > most_keys) continue;
+    product.key_index = index;
+    product.keys = out_.position(level, index);
+  }
+  const RegisterId out = out_.add_register(level, held, true);
+  out_.append(level, product, out);
+  return Value{out};
+}
+
+}  // namespace spartile::cpu

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "cpu/assembler.hpp"
+
+namespace spartile::cpu {
+
+/// Turns expressions into instructions. translate.cpp has the leaves and the statement, and
+/// translate_calls.cpp and translate_reductions.cpp the rest.
+class Translator {
+ public:
+  Translator(dsl::Instance& instance, const Loops& loops, std::vector<Relation>& relations)
+      : instance_(instance), op_(instance.op), loops_(loops), out_(instance, loops, relations) {}
+
+  Routine assignment(const dsl::Statement& statement) &&;
+  Routine outer_products(const dsl::Statement& statement) &&;
+
+ private:
+  /// A complex number is a register for each part, so that no loop knows of it.
+  struct Value {
+    RegisterId real;
+    RegisterId imaginary = no_id;
+
+    bool is_complex() const { return imaginary != no_id; }
+    std::vector<RegisterId> parts() const {
+      return is_complex() ? std::vector{real, imaginary} : std::vector{real};
+    }
+  };
+  struct Reduced {
+    LevelId level;
+    const dsl::Expr* expr;
+    Value value;
+  };
+
+  Value value_of(LevelId level, const dsl::Expr& expr);
+  bool belongs_outside(LevelId id, const dsl::Expr& expr) const;
+  Value load(LevelId level, const dsl::Access& access, dsl::Kind kind);
+  /// The type in which a loop could read `expr` where it lies, or else that of its register.
+  ScalarType row_type(LevelId level, const dsl::Expr& expr) const;
+  RowSource rows_of(LevelId level, const dsl::Expr& expr, ScalarType type);
+  ScalarType type_of(dsl::Kind kind) const { return part_type(op_.working_type(kind)); }
+
+  Value call(LevelId level, const dsl::Expr& expr);
+  Value convert(LevelId level, Value value, dsl::Kind kind);
+  Value complex_call(LevelId level, dsl::Function function, const std::vector<Value>& operands);
+  Value complex_product(LevelId level, Value a, Value b);
+  Value complex_quotient(LevelId level, Value a, Value b);
+  RegisterId apply(LevelId level, dsl::Function function, const std::vector<RegisterId>& operands);
+
+  Value reduce(LevelId level, const dsl::Expr& expr);
+  Value fold_terms(LevelId level, LevelId inner, const dsl::Expr& expr);
+  Value fold_lanes(LevelId level, const dsl::Expr& expr);
+  std::optional<Value> contract(LevelId level, const dsl::Expr& expr);
+
+  dsl::Instance& instance_;
+  dsl::Op& op_;
+  const Loops& loops_;
+  Assembler out_;
+  std::vector<Reduced> reduced_;
+};
+
+}  // namespace spartile::cpu
