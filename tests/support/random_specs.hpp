@@ -79,8 +79,8 @@ class Draw {
                                     "X[k, b, d] * Z[i, d] * A[i, k]"});
     const std::string term =
         is_dot ? dot : expression({dot, "E[i, k, d]", "X[k, b, d]", "Z[i, d]", "w[k]"}, 2);
-    return fmt::format("{}(d: {}) / sqrt(N) + {}", one_of({"sum", is_dot ? "mean" : "max"}), term,
-                       expression({"A[i, k]", "w[k]", "w[i]", "h[b]"}, 1));
+    return fmt::format("{}(d < N: {}) / sqrt(N) + {}", one_of({"sum", is_dot ? "mean" : "max"}),
+                       term, expression({"A[i, k]", "w[k]", "w[i]", "h[b]"}, 1));
   }
 
   std::string scored_spec(bool is_dot) {
@@ -94,9 +94,10 @@ class Draw {
          "P: T[B] like A) {{ {} P[i, k, b] = u[i, k, b] }}"});
     return R"(op drawn<T>(A: sparse T[M, M], X: T[M, B, N], Z: f32[M, N], E: T[N] like A, w: f32[M],
                           v: T[N], h: T[B]) -> ()" +
-           fmt::format(fmt::runtime(output),
-                       fmt::format("let c[i, k in A[i], b] = {}\n let u[i, k in A[i], b] = {}\n",
-                                   scored, weight));
+           fmt::format(
+               fmt::runtime(output),
+               fmt::format("let c[i, k in A[i], b < B] = {}\n let u[i, k in A[i], b] = {}\n",
+                           scored, weight));
   }
 
   Settings schedule(const std::string& path) {
