@@ -78,7 +78,7 @@ data::Arrays complete_inputs(const Op& op, const Bindings& bindings, data::Array
     for (std::int64_t at = 0; op.name() == "shortest_paths" && at < values.size(); ++at) {
       values.set(at, std::abs(values.get(at)));
     }
-    if (parameter.name == "source") values.set(0, 0);
+    if (parameter.name == "source" && layout.shape.empty()) values.set(0, 0);
     inputs.emplace(parameter.name, std::move(values));
   }
   return inputs;
