@@ -42,6 +42,9 @@ void time_planning(const std::string& matrix, const std::string& path);
 /// Tiles, planning time and memory with reordering.
 void time_reordering(const std::string& matrix);
 
+/// How fast a matrix is read back from Matrix Market in the system's file cache, to sorted CSR.
+void time_reading(const std::string& matrix);
+
 /// NVRTC's time for each path and architecture.
 void time_compiling();
 

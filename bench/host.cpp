@@ -1,7 +1,12 @@
+#include <fmt/core.h>
 #include <malloc.h>
+#include <unistd.h>
+
+#include <filesystem>
 
 #include "bench/cases.hpp"
 #include "bench/measure.hpp"
+#include "cli/data/files.hpp"
 #include "cli/data/matrix_file.hpp"
 
 namespace spartile::bench {
@@ -21,6 +26,17 @@ void time_planning(const std::string& matrix, const std::string& path) {
   print(Record{{"entries", pattern.entries()},
                {"peak_bytes", peak_bytes_for(plan)},
                {"plan_ms", median_of(5, plan)}});
+}
+
+void time_reading(const std::string& matrix) {
+  const data::Matrix source = data::load_matrix(matrix);
+  const std::string path =
+      std::filesystem::temp_directory_path() / fmt::format("spartile-{}.mtx", getpid());
+  data::write_files({{path, data::format_matrix_market(source.csr, source.values)}});
+  print(Record{
+      {"bytes", std::filesystem::file_size(path)},
+      {"seconds", median_of(5, [&] { return seconds_for([&] { data::load_matrix(path); }); })}});
+  std::filesystem::remove(path);
 }
 
 void time_compiling() {

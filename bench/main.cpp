@@ -19,6 +19,7 @@ void run_case(const std::vector<std::string>& words) {
     return words.size() == arguments + 1 && words[0] == name;
   };
   if (is("reordering", 1)) return time_reordering(words[1]);
+  if (is("reading", 1)) return time_reading(words[1]);
   if (is("compiling", 0)) return time_compiling();
   if (is("simulator", 0)) return time_simulator();
   if (is("planning", 2)) return time_planning(words[1], words[2]);
@@ -49,7 +50,7 @@ void run_case(const std::vector<std::string>& words) {
       "[KEY=VALUE,...]... | conv VOXELS TYPE CHANNELS [KEY=VALUE,...]... | mapping VOXELS SPREAD | "
       "fft|fft-counters fft|rfft|filter SIZE f32|f64 [KEY=VALUE,...]... | "
       "relax|relax-counters bfs|shortest_paths GRAPH SOURCE [KEY=VALUE,...]... | "
-      "planning MATRIX PATH | reordering MATRIX | compiling | simulator");
+      "planning MATRIX PATH | reordering MATRIX | reading MATRIX | compiling | simulator");
 }
 
 }  // namespace

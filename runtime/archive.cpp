@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "runtime/digest.hpp"
+#include "runtime/files.hpp"
 
 namespace spartile::runtime {
 namespace {
@@ -23,6 +24,12 @@ std::array<char, 16> magic_of(const Format& format) {
 }
 
 }  // namespace
+
+std::string read_file(const std::string& path, const Format& format) {
+  return read_file(path, format.noun, [&](std::string_view start) {
+    return !format.magic.starts_with(start.substr(0, format.magic.size()));
+  });
+}
 
 Json ArchiveWriter::add(std::string_view part) {
   parts_ += part;

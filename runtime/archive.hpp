@@ -27,6 +27,9 @@ struct NewerFormat : Error {
   using Error::Error;
 };
 
+/// Reads no further than the start of a file that is of another kind.
+std::string read_file(const std::string& path, const Format& format);
+
 class ArchiveWriter {
  public:
   // These return what stands for the part in the index.

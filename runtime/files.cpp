@@ -1,7 +1,8 @@
 #include "runtime/files.hpp"
 
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/Error.h>
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include <random>
@@ -12,12 +13,21 @@ namespace spartile::runtime {
 
 namespace fs = llvm::sys::fs;
 
-std::error_code try_read(const std::string& path, std::string& bytes) {
-  // Volatile means read and not mapped: a mapped file that shrinks or goes stale raises SIGBUS.
-  const auto file = llvm::MemoryBuffer::getFile(
-      path, /*IsText=*/false, /*RequiresNullTerminator=*/true, /*IsVolatile=*/true);
-  if (file) bytes = (*file)->getBuffer().str();
-  return file.getError();
+// Not LLVM's buffers: they end the process when memory runs out, and a mapped file that shrinks or
+// goes stale raises SIGBUS.
+std::error_code try_read(const std::string& path, std::string& bytes,
+                         const IsHopeless& is_hopeless) {
+  int descriptor = -1;
+  if (const std::error_code error = fs::openFileForRead(path, descriptor)) return error;
+  const auto closer = llvm::make_scope_exit([&] { fs::closeFile(descriptor); });
+  std::vector<char> chunk(1 << 16);
+  for (bytes.clear(); bytes.empty() || !is_hopeless || !is_hopeless(bytes);) {
+    llvm::Expected<std::size_t> count = fs::readNativeFile(descriptor, chunk);
+    if (!count) return llvm::errorToErrorCode(count.takeError());
+    if (*count == 0) break;
+    bytes.append(chunk.data(), *count);
+  }
+  return {};
 }
 
 std::error_code try_replace(const std::string& path, std::string_view bytes, unsigned mode) {
@@ -40,9 +50,10 @@ std::error_code try_replace(const std::string& path, std::string_view bytes, uns
   return error;
 }
 
-std::string read_file(const std::string& path, std::string_view noun) {
+std::string read_file(const std::string& path, std::string_view noun,
+                      const IsHopeless& is_hopeless) {
   std::string bytes;
-  if (const std::error_code error = try_read(path, bytes)) {
+  if (const std::error_code error = try_read(path, bytes, is_hopeless)) {
     reject("cannot read the {} {}: {}", noun, path, error.message());
   }
   return bytes;

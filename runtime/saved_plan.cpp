@@ -33,8 +33,9 @@ SavedPlan::Contents identify(const dsl::Instance& instance) {
   for (const auto& [name, type] : runtime::types_of(instance.op)) {
     contents.bindings[name] = name_of(type);
   }
-  for (const auto& [name, value] : instance.extents)
+  for (const auto& [name, value] : instance.extents) {
     contents.bindings[name] = std::to_string(value);
+  }
   for (const auto& [id, pattern] : instance.patterns) {
     contents.patterns[instance.op.tensors[id].name] = fingerprint(*pattern);
   }
@@ -97,7 +98,7 @@ SavedPlan::SavedPlan(const Op& op, const Bindings& bindings, const Report& repor
     : contents_(runtime::remember(runtime::bind_op(Internals::of(op), bindings), report)) {}
 
 SavedPlan SavedPlan::load(const std::string& path) {
-  return from_bytes(runtime::read_file(path, format.noun), path);
+  return from_bytes(runtime::read_file(path, format), path);
 }
 
 SavedPlan SavedPlan::from_bytes(std::string_view bytes, std::string name) {

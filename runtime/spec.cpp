@@ -1,7 +1,6 @@
 #include "spartile/spec.hpp"
 
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/MemoryBuffer.h>
 
 #include "base/embedded.hpp"
 #include "base/fail.hpp"
@@ -9,6 +8,7 @@
 #include "dsl/limits.hpp"
 #include "dsl/spec.hpp"
 #include "runtime/bindings.hpp"
+#include "runtime/files.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/voxels.hpp"
 
@@ -102,10 +102,10 @@ Spec parse(std::string text, std::string name) {
 }
 
 Spec load(const std::string& path) {
-  const auto file = llvm::MemoryBuffer::getFile(path);
-  if (!file) reject("cannot read the spec {}: {}", path, file.getError().message());
-  // One byte past the limit is enough for it to be refused.
-  return parse((*file)->getBuffer().take_front(dsl::limits::source_bytes + 1).str(), path);
+  const auto is_too_long = [](std::string_view text) {
+    return text.size() > dsl::limits::source_bytes;
+  };
+  return parse(runtime::read_file(path, "spec", is_too_long), path);
 }
 
 Spec builtin(const std::string& name) {

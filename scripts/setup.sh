@@ -4,6 +4,7 @@
 #   test   Catch2, FFTW, the simulator's oracles, and the tools that consume the package
 #   lint   the formatters and linters
 #   bench  cuSPARSE, cuBLAS and cuFFT
+#   fuzz   Clang and libFuzzer
 # Debian packages go through apt; Python packages go to .deps/venv in the checkout.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -43,8 +44,9 @@ for group in "$@"; do
       toolkit_has include/cublas_v2.h || wheels+=(nvidia-cublas==13.1.0.3)
       toolkit_has include/cufft.h || wheels+=(nvidia-cufft==12.0.0.61)
       ;;
+    fuzz) packages+=(clang libclang-rt-dev) ;;
     *)
-      echo "setup: unknown group '$group'; choose from build, test, lint and bench" >&2
+      echo "setup: unknown group '$group'; choose from build, test, lint, bench and fuzz" >&2
       exit 2
       ;;
   esac

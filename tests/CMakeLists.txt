@@ -47,7 +47,7 @@ spartile_test(host
           compiler/planner_test.cpp dsl/diagnostics_test.cpp kernels/architectures_test.cpp
           reference/evaluate_test.cpp
   LIBRARIES spartile_test_ops ZLIB::ZLIB)
-target_sources(host_test PRIVATE compiler/fft_planner_test.cpp)
+target_sources(host_test PRIVATE cli/limits_test.cpp compiler/fft_planner_test.cpp)
 target_compile_definitions(host_test PRIVATE
   SPARTILE_COMMAND="$<TARGET_FILE:spartile_cli>" SPARTILE_UNET="$<TARGET_FILE:unet>")
 add_dependencies(host_test spartile_cli unet)

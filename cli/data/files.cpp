@@ -19,6 +19,11 @@ std::string read_file(const std::string& path) {
   if (!file) reject("cannot read {}: {}; check the path", path, std::strerror(errno));
   constexpr unsigned step = 1 << 20;
   std::string bytes;
+  std::error_code has_no_size;
+  if (const std::uintmax_t size = std::filesystem::file_size(path, has_no_size); !has_no_size) {
+    require_memory(2.0 * size, path);
+    bytes.reserve(size + step);
+  }
   for (int count = step; count == step;) {
     const std::size_t size = bytes.size();
     require_memory(2.0 * size, path);

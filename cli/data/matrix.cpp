@@ -17,6 +17,12 @@ Array Matrix::to_dense() const {
   return dense;
 }
 
+void MatrixBuilder::reserve(std::int64_t entries, const std::string& origin) {
+  // As they came, sorted by row, and in the matrix.
+  require_memory((is_complex_ ? 52.0 : 36.0) * entries, origin);
+  entries_.reserve(entries);
+}
+
 void MatrixBuilder::add(std::int32_t row, std::int32_t column, std::complex<double> value) {
   entries_.push_back({row, column, value.real()});
   if (is_complex_) imaginary_.push_back(value.imag());
@@ -43,6 +49,7 @@ Matrix MatrixBuilder::finish(std::int64_t rows, std::int64_t columns,
   Matrix matrix{{static_cast<std::int32_t>(columns)},
                 {is_complex_ ? ScalarType::c128 : ScalarType::f64, {std::ssize(entries_)}}};
   Csr& csr = matrix.csr;
+  csr.columns.reserve(entries_.size());
   auto next = by_row.begin();
   for (std::int64_t row = 0; row < rows; ++row) {
     const auto end = by_row.begin() + ends[row];

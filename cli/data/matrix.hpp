@@ -20,6 +20,8 @@ class MatrixBuilder {
  public:
   explicit MatrixBuilder(bool is_complex = false) : is_complex_(is_complex) {}
 
+  /// Refuses more than would fit in memory.
+  void reserve(std::int64_t entries, const std::string& origin);
   void add(std::int32_t row, std::int32_t column, std::complex<double> value);
 
   /// Sums duplicates in the order that they came, and keeps zeros. `origin` heads any refusal.

@@ -11,11 +11,13 @@ namespace spartile::data {
 
 Matrix load_matrix(const std::string& source, std::uint64_t seed) {
   if (source.starts_with("gen:")) return generate_matrix(source, seed);
-  const std::string text = read_file(source);
+  return parse_matrix(source, read_file(source));
+}
+
+Matrix parse_matrix(const std::string& name, std::string_view text) {
   const bool has_banner = text.substr(0, 32).find("%%") != std::string::npos;
-  const bool is_named_so = source.ends_with(".mtx") || source.ends_with(".mtx.gz");
-  return has_banner || is_named_so ? parse_matrix_market(source, text)
-                                   : parse_edge_list(source, text);
+  const bool is_named_so = name.ends_with(".mtx") || name.ends_with(".mtx.gz");
+  return has_banner || is_named_so ? parse_matrix_market(name, text) : parse_edge_list(name, text);
 }
 
 Matrix parse_edge_list(const std::string& name, std::string_view text) {
@@ -23,7 +25,8 @@ Matrix parse_edge_list(const std::string& name, std::string_view text) {
   MatrixBuilder builder;
   std::int64_t vertices = 0;
   bool weighted = false;
-  while (reader.next_line("#%")) {
+  for (bool is_first = true; reader.next_line("#%"); is_first = false) {
+    if (is_first && reader.at_column_names()) continue;
     const std::int64_t source = reader.integer("an edge's source", 0, INT32_MAX - 1);
     const std::int64_t target = reader.integer("an edge's target", 0, INT32_MAX - 1);
     if (vertices == 0) weighted = !reader.at_line_end();

@@ -56,6 +56,7 @@ class MatrixMarketReader {
   void read_coordinates() {
     promised_ = reader_.integer("the number of entries", 0, INT32_MAX);
     reader_.end_line();
+    make_room();
     while (seen_ < promised_) {
       next_entry();
       const std::int64_t row = reader_.integer("the row", 1, rows_);
@@ -69,12 +70,19 @@ class MatrixMarketReader {
     const bool is_full = symmetry_ == Symmetry::general;
     const int skipped = symmetry_ == Symmetry::skew;
     promised_ = is_full ? rows_ * columns_ : rows_ * (rows_ + 1 - 2 * skipped) / 2;
+    make_room();
     for (std::int64_t column = 0; seen_ < promised_; ++column) {
       for (std::int64_t row = is_full ? 0 : column + skipped; row < rows_; ++row) {
         next_entry();
         read_value(row, column);
       }
     }
+  }
+
+  // The header may lie, and so the file's own size bounds what is set aside.
+  void make_room() {
+    const auto entries = std::min<std::int64_t>(promised_, reader_.bytes_left() / 4);
+    builder_.reserve(entries * (symmetry_ == Symmetry::general ? 1 : 2), reader_.name());
   }
 
   void next_entry() {

@@ -1,6 +1,7 @@
 #include "cli/data/text_reader.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
@@ -10,9 +11,10 @@
 namespace spartile::data {
 namespace {
 
-bool is_blank(char c) { return c == ' ' || c == '\t'; }
-bool is_separator(char c) { return is_blank(c) || c == ',' || c == ';'; }
-bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+// Lambdas, since an algorithm would call a function through a pointer for every character.
+constexpr auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
+constexpr auto is_separator = [](char c) { return is_blank(c) || c == ',' || c == ';'; };
+constexpr auto is_line_end = [](char c) { return c == '\n' || c == '\r'; };
 
 std::string_view without_plus(std::string_view field) {
   return field.substr(field.starts_with('+'));
@@ -58,6 +60,15 @@ bool TextReader::at_line_end() const {
   return next == line_.end() || *next == '%' || *next == '#';
 }
 
+bool TextReader::at_column_names() const {
+  TextReader ahead = *this;
+  const auto takes_name = [&] {
+    const std::string_view field = ahead.at_line_end() ? "" : ahead.word("a column's name");
+    return !field.empty() && std::isalpha(static_cast<unsigned char>(field.front()));
+  };
+  return takes_name() && takes_name();
+}
+
 std::string_view TextReader::word(std::string_view what) {
   if (line_.empty()) fail("the line ends before {}", what);
   const std::string_view field(line_.begin(), std::ranges::find_if(line_, is_separator));
@@ -72,6 +83,11 @@ std::string_view TextReader::word(std::string_view what) {
 
 std::int64_t TextReader::integer(std::string_view what, std::int64_t least, std::int64_t most) {
   const std::string_view field = without_plus(word(what));
+  std::int64_t whole = 0;
+  const auto plain = std::from_chars(field.begin(), field.end(), whole);
+  if (plain.ec == std::errc{} && plain.ptr == field.end() && whole >= least && whole <= most) {
+    return whole;
+  }
   double value = 0;  // numpy.savetxt writes 1 as 1.000e+00.
   const auto [end, error] = std::from_chars(field.begin(), field.end(), value);
   if (error != std::errc{} || end != field.end() || value != std::floor(value) || value < least ||

@@ -18,6 +18,9 @@ class TextReader {
 
   /// Whether only empty cells or a comment remain.
   bool at_line_end() const;
+  /// Whether it has several fields, and the first two start with letters.
+  bool at_column_names() const;
+  std::size_t bytes_left() const { return rest_.size(); }
   const std::string& name() const { return name_; }
 
   // Each of these takes a field. `what` names it in a refusal.

@@ -118,7 +118,7 @@ std::string encode(const Bundle::Contents& contents) {
 }  // namespace runtime
 
 Bundle Bundle::load(const std::string& path) {
-  Contents contents = runtime::open(runtime::read_file(path, runtime::format.noun), path);
+  Contents contents = runtime::open(runtime::read_file(path, runtime::format), path);
   contents.is_file = true;
   return Bundle(std::make_shared<const Contents>(std::move(contents)));
 }

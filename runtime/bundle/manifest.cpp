@@ -35,8 +35,9 @@ struct Request {
       const std::size_t equals = word->find('=');
       if (word->starts_with('-')) {
         const std::string option = word->substr(0, equals);
-        if (equals == std::string::npos && ++word == words.end())
+        if (equals == std::string::npos && ++word == words.end()) {
           reject("{} needs a value", option);
+        }
         add_option(option, equals == std::string::npos ? *word : word->substr(equals + 1));
       } else if (equals < word->find_first_of("./")) {
         add_list(bindings, *word);
@@ -187,7 +188,10 @@ std::vector<std::string> split_words(const std::string& line) {
 }  // namespace
 
 std::string runtime::manifest_text(const std::string& path) {
-  const std::string bytes = read_file(path, "manifest");
+  constexpr std::size_t most_bytes = 1 << 24;
+  const auto is_too_long = [](std::string_view text) { return text.size() > most_bytes; };
+  const std::string bytes = read_file(path, "manifest", is_too_long);
+  if (is_too_long(bytes)) reject("{}: a manifest has at most {} bytes", path, most_bytes);
   llvm::StringRef text(bytes);
   if (text.contains('\0')) reject("{} is not a manifest, which is UTF-8 text", path);
   text.consume_front("\xEF\xBB\xBF");

@@ -97,6 +97,12 @@ TEST_CASE("edge lists from spreadsheets and from numpy.savetxt") {
                            "0.000e+00 1.000e+00\n1.000e+00 0.000e+00 # last"}) {
     CHECK(values_of(data::parse_edge_list("e.csv", text).to_dense()) == Values{0, 1, 1, 0});
   }
+  for (const char* text :
+       {"node_1,node_2\n0,1\n1,0\n", "# note\r\n\"from\"\t\"to\"\tw\r\n0 1 1\r\n1 0 1"}) {
+    CHECK(values_of(data::parse_edge_list("e.csv", text).to_dense()) == Values{0, 1, 1, 0});
+  }
+  CHECK_THAT(refusal([] { data::parse_edge_list("e.csv", "ann bob\nbob cy\n"); }),
+             contains("e.csv:2: an edge's source is 'bob'"));
   CHECK_THAT(refusal([] { data::parse_edge_list("e.csv", "0,1,5\n0,,2\n"); }),
              contains("e.csv:2: an edge's target is an empty cell"));
   CHECK_THAT(refusal([] { data::parse_edge_list("e.csv", "0,1,\n1,0,2"); }),

@@ -1,0 +1,173 @@
+#include "tests/fuzz/targets.hpp"
+
+#include <cuda.h>
+
+#include <cstring>
+#include <regex>
+
+#include "base/embedded.hpp"
+#include "base/fail.hpp"
+#include "cli/data/generators.hpp"
+#include "cli/data/matrix_file.hpp"
+#include "cli/data/npy.hpp"
+#include "runtime/digest.hpp"
+#include "runtime/internals.hpp"
+#include "spartile/spartile.hpp"
+
+namespace spartile::fuzz {
+namespace {
+
+using Seeds = std::vector<std::string>;
+
+const Runtime& simulator() {
+  static const auto* runtime = new Runtime({.device = Device::sim});
+  return *runtime;
+}
+
+const Pattern& pattern() {
+  static const Pattern small = data::generate_matrix("gen:powerlaw:20:3", 1).pattern();
+  return small;
+}
+
+Bindings small_bindings(const Op& op) {
+  Bindings bindings;
+  for (const std::string& extent : op.extents()) bindings.emplace(extent, pattern().rows());
+  for (const Parameter& parameter : op.parameters()) {
+    if (parameter.form == Parameter::Form::sparse) bindings.emplace(parameter.name, pattern());
+  }
+  return bindings;
+}
+
+Seeds spec_seeds() {
+  Seeds seeds;
+  for (const EmbeddedFile& file : builtin_spec_files()) seeds.emplace_back(file.text);
+  return seeds;
+}
+
+// What checks must also lower and be planned, or be refused in words.
+void read_spec(const std::string& text) {
+  const Spec spec = parse(text);
+  for (const Op& op : spec.ops()) {
+    if (text.find("voxels") == std::string::npos) simulator().inspect(op, small_bindings(op));
+  }
+}
+
+Seeds matrix_seeds() {
+  return {"%%MatrixMarket matrix coordinate real general\n% note\n3 4 2\n1 2 1.5e0\n3 4 -2D1\n",
+          "%%MatrixMarket matrix coordinate complex hermitian\r\n2 2 1\r\n2 1 1 -1\r\n",
+          "%%MatrixMarket matrix array integer skew-symmetric\n3 3\n1\n2\n3\n",
+          "%%MatrixMarket matrix coordinate pattern symmetric\n2 2 2\n1 1\n2 1\n",
+          "# edges\n0\t1\n2\t0\n",
+          "from,to,weight\n0,1,\"2.5\"\n1;1;3\n"};
+}
+
+// A few digits may rightly ask for as many rows as memory holds, which would only slow the search.
+void read_matrix(const std::string& text) {
+  static const std::regex large(R"((^|\D)(\d{7,9}|[12]\d{9})(\D|$)|[eE]\+?0*[1-9]\d*)");
+  if (!std::regex_search(text, large)) data::parse_matrix("m", text);
+}
+
+Seeds npy_seeds() {
+  Seeds seeds;
+  for (const ScalarType type : {ScalarType::f16, ScalarType::i32, ScalarType::c128}) {
+    for (const Shape& shape : {Shape{}, Shape{0}, Shape{2, 1, 3}}) {
+      seeds.push_back(data::format_npy(data::random_array(type, shape, 1)));
+    }
+  }
+  return seeds;
+}
+
+// A stored file's sizes and checksum would turn every mutation away at the door. So an input is the
+// file without them: its magic and version, its index, a line break and its parts.
+constexpr std::size_t named_bytes = 20;
+
+std::string unsealed(std::string_view file) {
+  std::uint32_t index_bytes = 0;
+  std::memcpy(&index_bytes, &file[named_bytes], sizeof index_bytes);
+  std::string rest(file.substr(32, file.size() - 32 - sizeof(runtime::Digest)));
+  return std::string(file.substr(0, named_bytes)) + rest.insert(index_bytes, "\n");
+}
+
+std::string sealed(const std::string& input) {
+  const std::size_t index_end = input.find('\n', named_bytes);
+  if (index_end == std::string::npos) return input;
+  const auto index_bytes = static_cast<std::uint32_t>(index_end - named_bytes);
+  const std::uint64_t parts_bytes = input.size() - index_end - 1;
+  std::string file = std::string(input).erase(index_end, 1);
+  file.insert(named_bytes, runtime::bytes_of(parts_bytes))
+      .insert(named_bytes, runtime::bytes_of(index_bytes));
+  return file += runtime::bytes_of(runtime::sha256(file));
+}
+
+Op doubling() { return parse("op twice<T = f32>(x: T[4]) -> (y: T[4]) { y[n] = 2 * x[n] }").op(); }
+
+Seeds bundle_seeds() { return {unsealed(precompile({{doubling()}}, {{90}}).bytes())}; }
+
+void read_bundle(const std::string& input) {
+  const Bundle bundle = Bundle::from_bytes(sealed(input));
+  for (const Recipe& recipe : bundle.recipes()) describe(recipe);
+  Runtime({.device = Device::sim, .bundles = {bundle}, .never_compile = true})
+      .inspect(doubling(), {});
+}
+
+Seeds plan_seeds() {
+  const Op op = builtin("spmm").op();
+  Seeds seeds;
+  for (const char* path : {"rows", "tiles", "segments", "dynamic"}) {
+    const PlanOptions options{{{"path", path}, {"reorder", "similarity"}}};
+    const Report report = simulator().inspect(op, small_bindings(op), options);
+    seeds.push_back(unsealed(SavedPlan(op, small_bindings(op), report).bytes()));
+  }
+  return seeds;
+}
+
+void read_plan(const std::string& input) {
+  static const Op op = builtin("spmm").op();
+  simulator().inspect(op, small_bindings(op), {.saved = SavedPlan::from_bytes(sealed(input))});
+}
+
+Seeds ptx_seeds() {
+  Seeds seeds;
+  for (const Op& op : {doubling(), builtin("gcn").op(), builtin("sddmm").op()}) {
+    const Plan plan = simulator().plan(op, small_bindings(op), {.packed_tensors = true});
+    for (const KernelReport& kernel : plan.report().kernels) seeds.push_back(kernel.ptx);
+  }
+  return seeds;
+}
+
+void read_ptx(const std::string& text) {
+  static CUcontext context = nullptr;
+  if (context == nullptr && cuInit(0) == CUDA_SUCCESS) cuDevicePrimaryCtxRetain(&context, 0);
+  cuCtxSetCurrent(context);
+  CUmodule module = nullptr;
+  const CUresult result = cuModuleLoadData(&module, text.c_str());
+  if (result == CUDA_SUCCESS) return static_cast<void>(cuModuleUnload(module));
+  fail(result == CUDA_ERROR_UNKNOWN ? Error::Kind::internal : Error::Kind::input, "status {}",
+       static_cast<int>(result));
+}
+
+}  // namespace
+
+bool Target::takes(std::string_view bytes) const {
+  try {
+    read(std::string(bytes));
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::internal) throw;
+    return false;
+  }
+  return true;
+}
+
+const std::map<std::string, Target>& targets() {
+  static const std::map<std::string, Target> all{
+      {"bundle", {bundle_seeds, read_bundle}},
+      {"matrix", {matrix_seeds, read_matrix}},
+      {"npy", {npy_seeds, [](const std::string& bytes) { data::parse_npy("a.npy", bytes); }}},
+      {"plan", {plan_seeds, read_plan}},
+      {"ptx", {ptx_seeds, read_ptx}},
+      {"spec", {spec_seeds, read_spec}},
+  };
+  return all;
+}
+
+}  // namespace spartile::fuzz
