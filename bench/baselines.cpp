@@ -120,6 +120,13 @@ void* Baseline::allocate(const Runtime& runtime, std::size_t count, const std::i
   return buffer.data();
 }
 
+void Baseline::allow_pending_launches(std::size_t count) const {
+  SPARTILE_IMPORT(cuCtxSetLimit);
+  check(
+      cuCtxSetLimit(CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT, std::max<std::size_t>(count, 2048)),
+      "making room for nested launches");
+}
+
 void Baseline::run(int source, int nest_from, CUstream stream) {
   const auto launch = [&](CUfunction kernel, int count, int* argument) {
     std::array<void*, 3> arguments{&search_, argument, &nest_from};

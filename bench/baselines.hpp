@@ -22,6 +22,9 @@ class Baseline {
   Baseline(const Runtime& runtime, const std::string& code, const Csr& graph, const void* lengths,
            void* values);
 
+  /// The default of 2,048 would leave the rest of a wide round's vertices to one thread each.
+  void allow_pending_launches(std::size_t count) const;
+
   /// Waits for each round, to learn whether there is another.
   void run(int source, int nest_from, CUstream stream);
 

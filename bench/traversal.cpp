@@ -37,6 +37,14 @@ struct Trip {
     return edges;
   }
 
+  std::size_t vertices_with(int least_edges) const {
+    std::size_t count = 0;
+    for (std::int32_t vertex = 0; vertex < graph.csr.row_count(); ++vertex) {
+      count += graph.csr.length(vertex) >= least_edges;
+    }
+    return count;
+  }
+
   bool is_right(const data::DeviceTensors& tensors) const {
     const data::Array result = tensors.download_outputs().at(output);
     return data::compare(result, exact.at(output), data::tolerance_of(result.type)).passed();
@@ -84,7 +92,8 @@ void time_traversal(const std::string& op, const std::string& graph, int source,
   }
   // Last, since loading the device runtime slows every later launch in the context.
   Baseline nested = trip.baseline(gpu.runtime(), tensors, true);
-  for (const int edges : {32, 256, 2048}) {
+  for (const int edges : {2048, 256, 32}) {
+    nested.allow_pending_launches(trip.vertices_with(edges));
     measure({{"library", "nested"}, {"variant", fmt::format("from {} edges", edges)}},
             [&] { nested.run(source, edges, gpu.stream()); });
   }

@@ -81,8 +81,8 @@ std::vector<std::int64_t> Instance::lengths_of(const Transform& transform) const
 
 std::string divergence_message(const std::string& tensor) {
   return fmt::format(
-      "'{}' did not converge: its values keep improving round a cycle, as they do round one of "
-      "negative length",
+      "'{}' did not converge: its values keep improving round a cycle of negative length, or "
+      "one that rounding makes so, or past what their type holds",
       tensor);
 }
 

@@ -35,7 +35,9 @@ void relax(const dsl::Instance& instance, const dsl::Statement& statement, Array
   if (vertices == 0) return;
 
   const double sign = reduction.reducer == dsl::Reducer::min ? 1 : -1;
-  const double idle = statement.value.kind == dsl::Kind::integer ? INT32_MAX : HUGE_VAL;
+  const bool is_whole = statement.value.kind == dsl::Kind::integer;
+  const double idle = is_whole ? INT32_MAX : HUGE_VAL;
+  const double best = !is_whole ? NAN : sign > 0 ? double{INT32_MIN} : -double{INT32_MAX};
   const auto beats = [&](double first, double second) {
     return !std::isnan(second) && !(sign * first >= sign * second);
   };
@@ -60,6 +62,7 @@ void relax(const dsl::Instance& instance, const dsl::Statement& statement, Array
     for (std::int64_t improved = 0; !queue.empty(); queue.pop_front()) {
       const std::int32_t sender = queue.front();
       is_queued[sender] = false;
+      const double sent = values.get(place(sender)).real();
       for (std::int32_t at = edges.offsets[sender]; at < edges.offsets[sender + 1]; ++at) {
         const std::int32_t receiver = edges.columns[at];
         const double offered =
@@ -68,7 +71,8 @@ void relax(const dsl::Instance& instance, const dsl::Statement& statement, Array
         values.set(place(receiver), offered);
         parents[receiver] = std::isnan(offered) ? nobody : sender;
         enqueue(receiver);
-        if (++improved % vertices == 0 && has_cycle(parents)) {
+        const bool saturates = sign * offered <= best && sign * sent > best;
+        if (saturates || (++improved % vertices == 0 && has_cycle(parents))) {
           throw Error(Error::Kind::device,
                       dsl::divergence_message(instance.op.tensors[statement.target].name));
         }

@@ -147,6 +147,7 @@ void Arguments::check_indices() const {
     if (tensor.form != Tensor::Form::index) continue;
     const double value = load_scalar(tensor.type, views_[id].data).real();
     const std::int64_t bound = tensor.bound.evaluate(instance_.extents);
+    if (bound == 0) reject("'{}' must lie below {}, which is 0", tensor.name, tensor.bound.text());
     if (value < 0 || value >= bound) {
       reject("'{}' is {}, but must lie from 0 to {}", tensor.name, value, bound - 1);
     }

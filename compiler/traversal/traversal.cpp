@@ -114,6 +114,12 @@ class Traversal {
     load.define("Config::Value load(const Point& at)");
 
     FunctionWriter send(kernel, nest_, 1, [&](const Expr& expr) -> std::optional<std::string> {
+      const bool is_sum = expr.is(Function::add) || expr.is(Function::subtract);
+      if (expr.kind == Kind::integer && (is_sum || expr.is(Function::multiply))) {
+        const std::string left = send.value(expr.operands[0]);
+        return fmt::format("saturated((long long){} {} {})", left,
+                           info_of(*expr.as<Function>()).spelling, send.value(expr.operands[1]));
+      }
       const auto* access = expr.as<Access>();
       if (access == nullptr || access->tensor != statement_.target) return std::nullopt;
       return "sent";

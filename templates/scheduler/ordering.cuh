@@ -54,8 +54,6 @@ __device__ inline bool takes_last_ticket(unsigned* count, unsigned takers) {
 //
 // The arrivals add up to 2^31, so the last of them flips the top bit and restores the others, which
 // start as zeros. The bit cannot flip back unseen, as that needs this block to arrive again.
-// Polling is relaxed and the acquire is a fence after it, because each acquire empties the L1 that
-// other blocks are still working from.
 __device__ inline void sync_grid(unsigned* word) {
   constexpr unsigned top_bit = 1u << 31;
   __syncthreads();
@@ -66,9 +64,12 @@ __device__ inline void sync_grid(unsigned* word) {
                  : "l"(__cvta_generic_to_global(word)),
                    "r"(blockIdx.x == 0 ? top_bit - (gridDim.x - 1) : 1)
                  : "memory");
-    while (((load_relaxed(word) ^ before) & top_bit) == 0) {
+    for (unsigned now = before; ((now ^ before) & top_bit) == 0;) {
+      asm volatile("ld.acquire.gpu.global.u32 %0, [%1];"
+                   : "=r"(now)
+                   : "l"(__cvta_generic_to_global(word))
+                   : "memory");
     }
-    asm volatile("fence.acq_rel.gpu;" ::: "memory");
   }
   __syncthreads();
 }

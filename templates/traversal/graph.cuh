@@ -14,6 +14,11 @@
 
 namespace spartile {
 
+// A message's whole numbers stop at the ends of their range. Wrapped, the worst would look best.
+__device__ inline int saturated(long long value) {
+  return max(-0x80000000ll, min(value, 0x7fffffffll));
+}
+
 template <class Config, class Op, int Rank>
 struct Graph {
   using Keys = Keys<typename Config::Value, Config::is_min>;
@@ -29,13 +34,21 @@ struct Graph {
     return at;
   }
 
-  // Asks for blocks if they are more than a warp should take on among other nodes'.
-  __device__ Span edges_of(unsigned node) const {
+  struct Ends {
+    int begin;
+    int end;
+  };
+
+  __device__ Ends ends_of(unsigned node) const {
     const unsigned vertex = node / batch.size();
-    const int begin = edges.offsets[vertex];
-    const int length = max(edges.offsets[vertex + 1] - begin, 0);
+    return {edges.offsets[vertex], edges.offsets[vertex + 1]};
+  }
+
+  // Asks for blocks if the edges are more than a warp should take on among other nodes'.
+  __device__ static Span span_of(unsigned node, Ends ends) {
+    const int length = max(ends.end - ends.begin, 0);
     const int blocks = length > Config::warp_edges ? (length - 1) / Config::block_edges + 1 : 0;
-    return {int(node), begin, length, blocks};
+    return {int(node), ends.begin, length, blocks};
   }
 
   struct Message {

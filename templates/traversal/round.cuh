@@ -19,7 +19,7 @@ struct alignas(16) RoundTally {
   unsigned long long nearest;  // The complement of the best key that still waits, or 0.
   unsigned waiting;            // Nodes that joined the far pile.
   unsigned gains;              // Not 0 if some message was better than its sender's value.
-  unsigned has_cycle;          // Not 0 once one is found that gains.
+  unsigned diverges;           // Not 0 once a cycle is seen to gain, or a value to saturate.
 };
 static_assert(sizeof(RoundTally) == round_tally_bytes);
 
@@ -159,6 +159,9 @@ struct Round {
       arrivals[h] = {receiver, sends, sends && before[h] >= bound, improves && !sends};
       improves_any |= improves;
       gains |= improves && key < hand.contexts[h].key;
+      if (!Graph::Keys::is_real && key == 0 && hand.contexts[h].key != 0) {
+        atomicOr(&next().diverges, 1);
+      }
       if (improves && keeps_parents) {
         Parent{hand.contexts[h].node, hand.items[h]}.store(space.parents + receiver);
       }
@@ -170,21 +173,23 @@ struct Round {
 
   template <bool MayRepeat, int Count>
   __device__ void admit(Arrival (&arrivals)[Count]) const {
-    Span spans[Count]{};
+    // Nothing is made of a load until all are on their way.
+    typename Graph::Ends ends[Count]{};
     unsigned stamps[Count]{};
 #pragma unroll
     for (int h = 0; h < Count; ++h) {
       const auto [node, sends, enters, waits] = arrivals[h];
-      if (sends) spans[h] = graph.edges_of(node);
+      if (sends) ends[h] = graph.ends_of(node);
       if (MayRepeat && (sends || waits)) {
         stamps[h] = atomicExch((sends ? space.stamps : space.is_piled) + node, number);
       }
     }
 
+    Span spans[Count];
     bool spawns = false;
 #pragma unroll
     for (int h = 0; h < Count; ++h) {
-      if (stamps[h] == number) spans[h] = {};
+      spans[h] = stamps[h] == number ? Span{} : graph.span_of(arrivals[h].node, ends[h]);
       arrivals[h].waits &= stamps[h] == 0;
       spawns |= spans[h].blocks > 0;
     }

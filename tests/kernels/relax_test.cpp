@@ -208,6 +208,29 @@ TEST_CASE("negative edges on a path as long as the graph are no cycle") {
   CHECK_THAT(error_with(198), contains("did not converge"));
 }
 
+TEST_CASE("whole numbers in a message do not wrap") {
+  const Op op = parse(R"(
+    op lengths(G: sparse i32[V, V]) -> (d: i32[V]) {
+      d[v] = where(v == 0, 0, inf)
+      relax d[v] = min(u in G[:, v]: d[u] + G[u, v])
+    })")
+                    .op();
+  const auto both = [](double length) {
+    return data::Arrays{{"G", array_of(ScalarType::i32, {2}, {length, length})}};
+  };
+  CHECK(values_of(check(op, {{"G", pattern_of(3, chain(3))}}, {}, both(1.5e9)).outputs.at("d")) ==
+        std::vector{0., 1.5e9, unreached});
+  for (const Pattern& graph : {pattern_of(3, chain(3)), pattern_of(5, {{1}, {0}, {}, {}, {}})}) {
+    const std::string error = failure_of(op, {{"G", graph}}, both(-1.5e9)).first;
+    CHECK_THAT(error, contains("did not converge"));
+    CHECK(refusal(
+              [&] {
+                data::exact_outputs(op, {{"G", graph}}, both(-1.5e9));
+              },
+              Error::Kind::device) == error);
+  }
+}
+
 TEST_CASE("a source out of range is refused") {
   for (const int source : {-1, 4}) {
     CHECK_THAT(refusal([&] {
