@@ -42,6 +42,7 @@ endif()
 
 if(SPARTILE_TESTS)
   enable_testing()
+  include(cmake/layers.cmake)
   add_subdirectory(bench)
   add_subdirectory(examples)
   add_subdirectory(tests)

@@ -112,6 +112,8 @@ if(SPARTILE_INSTALL AND PROJECT_IS_TOP_LEVEL)
   set_tests_properties(package_installed PROPERTIES ENVIRONMENT "${host_environment}")
 endif()
 
+add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/layers.sh ${PROJECT_SOURCE_DIR})
+
 add_test(NAME bench_report
   COMMAND python3 -B -m unittest discover -s ${CMAKE_CURRENT_SOURCE_DIR}/bench -p *_test.py)
 set_tests_properties(bench_report PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/bench)

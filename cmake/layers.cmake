@@ -1,0 +1,38 @@
+# Which folder may include which. Includes start at the root, so the compiler would allow any;
+# this file is also the script that each build runs to refuse the rest. Everyone may include what a
+# linked target makes public, as `spartile/...`.
+set(layer_base "")
+set(layer_dsl base)
+set(layer_templates "")
+set(layer_compiler base dsl templates)
+set(layer_reference base dsl)
+set(layer_cpu base dsl compiler/lower)
+set(layer_simulator "")
+set(layer_runtime base dsl templates compiler reference cpu)
+set(layer_cli base)
+set(layer_python base)
+set(layer_examples "")
+set(layer_bench base cli/data runtime)  # Only to time the runtime without its driver.
+set(layers base dsl templates compiler reference cpu simulator runtime cli python examples bench)
+
+if(NOT CMAKE_SCRIPT_MODE_FILE)
+  add_custom_target(spartile_layers ALL
+    COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_LIST_FILE}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMENT "Checking which folder includes which")
+  return()
+endif()
+
+list(JOIN layers "|" any_layer)
+foreach(layer IN LISTS layers)
+  string(JOIN "|" allowed ${layer} ${layer_${layer}})
+  file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+       ${layer}/*.[ch] ${layer}/*.[ch]pp ${layer}/*.cuh)
+  foreach(file IN LISTS files)
+    file(STRINGS ${file} includes REGEX "^#include [\"<](${any_layer}|tests|\\.\\.)/")
+    list(FILTER includes EXCLUDE REGEX "^#include \"(${allowed})/")
+    foreach(include IN LISTS includes)
+      message(SEND_ERROR "${file}: ${include} crosses the layers of cmake/layers.cmake")
+    endforeach()
+  endforeach()
+endforeach()
