@@ -1,7 +1,9 @@
 // Plans the dynamic path: templates/matrix/dynamic.cuh. It knows only how large the pattern may be.
 #include <bit>
 
+#include "base/fail.hpp"
 #include "base/utility.hpp"
+#include "compiler/choices.hpp"
 #include "compiler/matrix/emit.hpp"
 #include "compiler/matrix/intake.hpp"
 #include "compiler/matrix/rows.hpp"
@@ -46,6 +48,34 @@ Variant build_dynamic_rows(Program& program, const Job& job, const RowsSchedule&
       1)
       .blocks.terms.push_back({blocks});
   return variant;
+}
+
+Variant plan_dynamic(Program& program, const Job& job, StepReport& report) {
+  const dsl::Schedule& schedule = job.problem.op.schedule;
+  const Proposal rows =
+      job.nest.is_sampled() ? propose_sampled_rows(job) : propose_rows(job, false);
+  if (!rows.path) {
+    reject("the schedule is impossible for '{}' on dynamic: {}",
+           output_names(job.problem.op, job.nest), rows.obstacle);
+  }
+  report.schedule = {{"path", "dynamic"}};
+  for (const auto& setting : rows.path->settings()) report.schedule.push_back(setting);
+  if (job.problem.single_use.contains(job.nest.pattern)) {
+    report.reasons.emplace_back("The pattern comes with each run, so no other path can take it.");
+  } else {
+    report.chosen_by = "spec";
+    report.reasons.emplace_back("The schedule asks for dynamic, so the pattern is not inspected.");
+  }
+  if (job.nest.is_sampled()) {
+    note_unused_keys(schedule, report);
+  } else {
+    const bool by_column = job.listing() == Listing::permuted;
+    report.schedule.emplace_back(
+        "spawn",
+        std::to_string(long_lines(program, job.problem, job.nest.pattern, by_column).piece));
+    note_scheduler_limits(schedule, report);
+  }
+  return rows.path->build(program, {}, report);
 }
 
 }  // namespace spartile::compiler

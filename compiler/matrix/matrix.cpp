@@ -10,9 +10,9 @@
 #include "compiler/choices.hpp"
 #include "compiler/codegen/function_writer.hpp"
 #include "compiler/conv/conv.hpp"
-#include "compiler/matrix/intake.hpp"
 #include "compiler/matrix/path.hpp"
 #include "compiler/matrix/reorder.hpp"
+#include "compiler/matrix/rows.hpp"
 
 namespace spartile::compiler {
 namespace {
@@ -166,35 +166,6 @@ Variant plan_sparse(Program& program, const Job& job, const RowOrder& natural_ro
   for (const auto& setting : path.settings()) report.schedule.push_back(setting);
   note_unused_keys(op.schedule, report);
   return path.build(program, ordering.order(), report);
-}
-
-// With nothing to inspect there is nothing to weigh: it is the rows path, less its list of tasks.
-Variant plan_dynamic(Program& program, const Job& job, StepReport& report) {
-  const dsl::Schedule& schedule = job.problem.op.schedule;
-  const Proposal rows =
-      job.nest.is_sampled() ? propose_sampled_rows(job) : propose_rows(job, false);
-  if (!rows.path) {
-    reject("the schedule is impossible for '{}' on dynamic: {}",
-           output_names(job.problem.op, job.nest), rows.obstacle);
-  }
-  report.schedule = {{"path", "dynamic"}};
-  for (const auto& setting : rows.path->settings()) report.schedule.push_back(setting);
-  if (job.problem.single_use.contains(job.nest.pattern)) {
-    report.reasons.emplace_back("The pattern comes with each run, so no other path can take it.");
-  } else {
-    report.chosen_by = "spec";
-    report.reasons.emplace_back("The schedule asks for dynamic, so the pattern is not inspected.");
-  }
-  if (job.nest.is_sampled()) {
-    note_unused_keys(schedule, report);
-  } else {
-    const bool by_column = job.listing() == Listing::permuted;
-    report.schedule.emplace_back(
-        "spawn",
-        std::to_string(long_lines(program, job.problem, job.nest.pattern, by_column).piece));
-    note_scheduler_limits(schedule, report);
-  }
-  return rows.path->build(program, {}, report);
 }
 
 std::string summary(const dsl::Op& op, const Nest& nest) {

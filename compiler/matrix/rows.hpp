@@ -25,4 +25,7 @@ void write_rows_op(KernelWriter& kernel, const Job& job, const RowsSchedule& sch
 
 Variant build_dynamic_rows(Program& program, const Job& job, const RowsSchedule& schedule);
 
+/// With nothing to inspect there is nothing to weigh: it is the rows path, less its list of tasks.
+Variant plan_dynamic(Program& program, const Job& job, StepReport& report);
+
 }  // namespace spartile::compiler

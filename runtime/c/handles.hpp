@@ -82,4 +82,25 @@ Struct read_struct(const Struct* given, std::string_view name) {
   return known;
 }
 
+/// Returns `make(rows, columns, offsets, column_indices)`, with spans of the right type.
+template <class Make>
+auto with_arrays(const spartile_csr* given, const Make& make) {
+  const spartile_csr csr = read_struct(required(given, "the csr"), "spartile_csr");
+  if (csr.rows < 0 || csr.rows > INT32_MAX || csr.entries < 0 || csr.entries > INT32_MAX) {
+    reject("a pattern has from 0 to {} rows and entries, not {} and {}", INT32_MAX, csr.rows,
+           csr.entries);
+  }
+  required(csr.offsets, "offsets");
+  if (csr.entries > 0) required(csr.column_indices, "column_indices");
+  const auto with = [&](auto index) {
+    using Indices = std::span<const decltype(index)>;
+    using Pointer = typename Indices::pointer;
+    return make(csr.rows, csr.columns, Indices(static_cast<Pointer>(csr.offsets), csr.rows + 1),
+                Indices(static_cast<Pointer>(csr.column_indices), csr.entries));
+  };
+  if (csr.index_bytes == 4) return with(std::int32_t{});
+  if (csr.index_bytes == 8) return with(std::int64_t{});
+  reject("index_bytes is 4 or 8, not {}", csr.index_bytes);
+}
+
 }  // namespace spartile::c

@@ -33,26 +33,6 @@ spartile_status status_of(Error::Kind kind) {
 Op op_of(const Spec& spec, const char* name) { return name ? spec.op(name) : spec.op(); }
 
 // `make` takes the rows, the columns and the two arrays.
-template <class Make>
-Pattern make_pattern(const spartile_csr* given, const Make& make) {
-  const spartile_csr csr = read_struct(required(given, "the csr"), "spartile_csr");
-  if (csr.rows < 0 || csr.rows > INT32_MAX || csr.entries < 0 || csr.entries > INT32_MAX) {
-    reject("a pattern has from 0 to {} rows and entries, not {} and {}", INT32_MAX, csr.rows,
-           csr.entries);
-  }
-  required(csr.offsets, "offsets");
-  if (csr.entries > 0) required(csr.column_indices, "column_indices");
-  const auto with = [&](auto index) {
-    using Indices = std::span<const decltype(index)>;
-    using Pointer = typename Indices::pointer;
-    return make(csr.rows, csr.columns, Indices(static_cast<Pointer>(csr.offsets), csr.rows + 1),
-                Indices(static_cast<Pointer>(csr.column_indices), csr.entries));
-  };
-  if (csr.index_bytes == 4) return with(std::int32_t{});
-  if (csr.index_bytes == 8) return with(std::int64_t{});
-  reject("index_bytes is 4 or 8, not {}", csr.index_bytes);
-}
-
 }  // namespace
 
 spartile_status c::status_of_exception() noexcept {
@@ -131,7 +111,7 @@ void spartile_bundle_destroy(spartile_bundle* bundle) { delete bundle; }
 
 spartile_status spartile_pattern_from_host(const spartile_csr* csr, spartile_pattern** pattern) {
   return create(pattern,
-                [&] { return make_pattern(csr, [](auto... parts) { return Pattern(parts...); }); });
+                [&] { return with_arrays(csr, [](auto... parts) { return Pattern(parts...); }); });
 }
 
 spartile_status spartile_pattern_from_device(const spartile_runtime* runtime,
@@ -139,8 +119,7 @@ spartile_status spartile_pattern_from_device(const spartile_runtime* runtime,
                                              spartile_pattern** pattern) {
   return create(pattern, [&] {
     const Runtime& device = required(runtime, "the runtime")->value;
-    return make_pattern(csr,
-                        [&](auto... parts) { return device.device_pattern(parts..., stream); });
+    return with_arrays(csr, [&](auto... parts) { return device.device_pattern(parts..., stream); });
   });
 }
 

@@ -95,6 +95,11 @@ spartile_status spartile_bindings_set_pattern(spartile_bindings* bindings, const
   return set(bindings, name, [&] { return Binding(required(pattern, "the pattern")->value); });
 }
 
+spartile_status spartile_bindings_set_single_use(spartile_bindings* bindings, const char* name,
+                                                 int64_t rows, int64_t columns, int64_t entries) {
+  return set(bindings, name, [&] { return Binding(SingleUse{rows, columns, entries}); });
+}
+
 spartile_status spartile_bindings_set_voxels(spartile_bindings* bindings, const char* name,
                                              const spartile_voxels* voxels) {
   return set(bindings, name, [&] { return Binding(required(voxels, "the voxels")->value); });
@@ -146,6 +151,14 @@ spartile_status spartile_plan_bind(spartile_plan* plan, const spartile_argument*
                                    size_t count, spartile_stream stream) {
   return guarded(
       [&] { required(plan, "the plan")->value.bind(translate(*plan, arguments, count), stream); });
+}
+
+spartile_status spartile_plan_bind_pattern(spartile_plan* plan, const char* name,
+                                           const spartile_csr* csr, spartile_stream stream) {
+  return guarded([&] {
+    const PatternView view = with_arrays(csr, [](auto... parts) { return PatternView(parts...); });
+    required(plan, "the plan")->value.bind({{required(name, "the name"), view}}, stream);
+  });
 }
 
 spartile_status spartile_plan_run(spartile_plan* plan, const spartile_argument* arguments,

@@ -113,6 +113,28 @@ TEST_CASE("the C API runs from a bundle, with a device's pattern, a saved plan a
   CHECK(missing == nullptr);
 }
 
+TEST_CASE("the C API gives one plan a new pattern for each run") {
+  const spartile_runtime_options options{.struct_size = sizeof options,
+                                         .device = SPARTILE_DEVICE_CPU};
+  const auto runtime = own(spartile_runtime_destroy, spartile_runtime_create, &options);
+  const auto op = own(spartile_op_destroy, spartile_op_builtin, "connected_components", nullptr);
+  const auto bindings = own(spartile_bindings_destroy, spartile_bindings_create);
+  REQUIRE(spartile_bindings_set_single_use(bindings.get(), "G", 9, 9, 9) == SPARTILE_OK);
+  const auto plan = own(spartile_plan_destroy, spartile_plan_create, runtime.get(), op.get(),
+                        bindings.get(), nullptr);
+  const auto components_of = [&](const spartile_csr& graph) {
+    std::array<std::int32_t, 2> labels{};
+    const spartile_argument output{"component", {labels.data(), SPARTILE_I32, 1, &graph.rows}};
+    REQUIRE(spartile_plan_bind_pattern(plan.get(), "G", &graph, nullptr) == SPARTILE_OK);
+    REQUIRE(spartile_plan_run(plan.get(), &output, 1, nullptr) == SPARTILE_OK);
+    return labels;
+  };
+  spartile_csr loops = exchange;
+  loops.column_indices = offsets.data();
+  CHECK(components_of(exchange) == std::array{0, 0});
+  CHECK(components_of(loops) == std::array{0, 1});
+}
+
 TEST_CASE("the C API turns each mistake into a status and a message") {
   spartile_op* op = nullptr;
   CHECK_THAT(failure(spartile_op_parse("op f(", nullptr, &op), SPARTILE_ERROR_SPEC),

@@ -218,6 +218,9 @@ spartile_status spartile_bindings_set_type(spartile_bindings* bindings, const ch
                                            spartile_type type);
 spartile_status spartile_bindings_set_pattern(spartile_bindings* bindings, const char* name,
                                               const spartile_pattern* pattern);
+/* In place of a pattern: the most that `spartile_plan_bind_pattern` will bring. */
+spartile_status spartile_bindings_set_single_use(spartile_bindings* bindings, const char* name,
+                                                 int64_t rows, int64_t columns, int64_t entries);
 spartile_status spartile_bindings_set_voxels(spartile_bindings* bindings, const char* name,
                                              const spartile_voxels* voxels);
 /* Binds a dense tensor's extents and type, and says which layout to expect. No data is read. */
@@ -244,10 +247,14 @@ spartile_status spartile_plan_create(const spartile_runtime* runtime, const spar
 /* Fixes arguments for all later runs. Bind one again after changing its values. */
 spartile_status spartile_plan_bind(spartile_plan* plan, const spartile_argument* arguments,
                                    size_t count, spartile_stream stream);
+/* Gives a single-use input its arrays on the device, which each later run reads anew. */
+spartile_status spartile_plan_bind_pattern(spartile_plan* plan, const char* name,
+                                           const spartile_csr* csr, spartile_stream stream);
 /* Takes every argument that is not bound, checks them, and only enqueues. */
 spartile_status spartile_plan_run(spartile_plan* plan, const spartile_argument* arguments,
                                   size_t count, spartile_stream stream);
-/* Waits for the work on `stream`, and fails if a frame of its voxels was bad. */
+/* Waits for the work on `stream`, and fails if a frame of its voxels was bad, or since the last
+ * call a single-use pattern was, or a `relax` did not converge. */
 spartile_status spartile_plan_status(const spartile_plan* plan, spartile_stream stream);
 size_t spartile_plan_workspace_bytes(const spartile_plan* plan);
 /* For later runs. `data` is on the device, at a multiple of 256 bytes, and may hold anything. */
