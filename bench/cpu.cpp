@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <ctime>
 
 #include "bench/measure.hpp"
 #include "cli/data/device_tensors.hpp"
@@ -47,14 +48,15 @@ void time_spec(const std::string& spec, std::span<char*> words) {
   const std::vector<Argument> outputs = tensors.outputs();
   const auto run = [&] { return 1e3 * bench::seconds_for([&] { plan.run(outputs); }); };
   const double first = run();
-  double least = HUGE_VAL;
-  const double median = bench::median_of(std::clamp(static_cast<int>(300 / first), 5, 201), [&] {
+  double least_busy = HUGE_VAL;
+  const double median = bench::median_of(std::clamp(static_cast<int>(300 / first), 9, 201), [&] {
+    const std::clock_t start = std::clock();
     const double time = run();
-    least = std::min(least, time);
+    least_busy = std::min(least_busy, 1e3 * (std::clock() - start) / CLOCKS_PER_SEC);
     return time;
   });
-  fmt::print("{} on {} threads: first {:.4f} ms, median {:.4f} ms, least {:.4f} ms\n", spec,
-             cpu_threads(), first, median, least);
+  fmt::print("{} on {} threads: first run {:.3f} ms, median {:.3f} ms, least CPU time {:.3f} ms\n",
+             spec, cpu_threads(), first, median, least_busy);
 }
 
 }  // namespace

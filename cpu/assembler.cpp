@@ -185,6 +185,16 @@ Elements Assembler::locate(LevelId level, const Access& access, const std::vecto
   return {access.tensor, emit(level, std::move(locate), ScalarType::f64, false), lane_axes, false};
 }
 
+void Assembler::aim(const Elements& target, RegisterId values) {
+  std::vector<Instruction>& instructions = routine_.levels[0].instructions;
+  const auto maker = std::ranges::find_if(instructions, [&](const Instruction& instruction) {
+    const Operation& operation = instruction.operation;
+    if (const auto* fold = std::get_if<FoldTerms>(&operation)) return fold->parts[0].out == values;
+    return instruction.out == values && std::holds_alternative<Apply>(operation);
+  });
+  if (maker != instructions.end()) instructions.insert(maker, {Aim{target, values}, no_id});
+}
+
 std::size_t Assembler::bytes_for_item(const Register& held) const {
   if (!held.has_lanes) return size_of(held.type);
   const std::int64_t range = planned_range(instance_, level(held.level).lane);
@@ -197,7 +207,8 @@ Routine Assembler::finish() && {
   for (const Register& held : routine_.registers) bytes[home(held.level)] += bytes_for_item(held);
   for (LevelId id = 0; id < std::ssize(bytes); ++id) {
     const std::size_t fit = (contracts ? contracting_level_bytes : level_bytes) / bytes[home(id)];
-    routine_.levels[id].capacity = static_cast<int>(std::clamp<std::size_t>(fit, 16, 1024));
+    routine_.levels[id].capacity =
+        static_cast<int>(std::clamp<std::size_t>(fit, 16, largest_batch));
   }
   if (has<OuterProducts>(routine_)) routine_.levels[0].capacity = 1;
   if (contracts) routine_.least_items = 64;

@@ -43,6 +43,9 @@ class Assembler {
   /// The access's elements, where `lanes` are left at 0.
   Elements locate(LevelId level, const dsl::Access& access, const std::vector<dsl::IndexId>& lanes);
 
+  /// Has the first level compute `values` in place, if the loop that does so writes nothing more.
+  void aim(const Elements& target, RegisterId values);
+
   /// Sizes the batches, and gives each register its room.
   Routine finish() &&;
 

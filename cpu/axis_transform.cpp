@@ -45,8 +45,9 @@ class AxisTransform::Worker {
     const bool writes_real = job_.is_real && job_.is_inverse;
     for (; first < end; first += group_) {
       const std::int64_t lines = std::min(group_, end - first);
-      for_each_point<Real>(source, first, lines, [&](const Real* parts, std::int64_t at) {
-        signals_[at] = {parts[0], reads_real ? 0 : sign * parts[1]};
+      for_each_point<Real>(source, first, lines, signals_, [=](const Real* parts, double* point) {
+        point[0] = parts[0];
+        point[1] = reads_real ? 0 : sign * parts[1];
       });
       for (std::int64_t start = 0; start < lines * length; start += length) {
         Point* signal = &signals_[start];
@@ -55,9 +56,9 @@ class AxisTransform::Worker {
         if (writes_real && length % 2 == 0) signal[length / 2].imag(0);
         transform_.apply(signal, &spectra_[start]);
       }
-      for_each_point<Real>(target, first, lines, [&](Real* parts, std::int64_t at) {
-        parts[0] = static_cast<Real>(spectra_[at].real() * scale);
-        if (!writes_real) parts[1] = static_cast<Real>(spectra_[at].imag() * sign * scale);
+      for_each_point<Real>(target, first, lines, spectra_, [=](Real* parts, const double* point) {
+        parts[0] = static_cast<Real>(point[0] * scale);
+        if (!writes_real) parts[1] = static_cast<Real>(point[1] * sign * scale);
       });
     }
   }
@@ -67,16 +68,21 @@ class AxisTransform::Worker {
 
   template <class Real, class Visit>
   void for_each_point(const Memory& tensor, std::int64_t first, std::int64_t lines,
-                      const Visit& visit) const {
+                      std::vector<Point>& buffer, const Visit& visit) const {
     std::array<Real*, largest_group> starts{};
     for (std::int64_t line = 0; line < lines; ++line) {
       starts[line] =
           reinterpret_cast<Real*>(tensor.at(offset_of_line(tensor, job_.axis, first + line)));
     }
     const std::int64_t stride = tensor.strides[job_.axis];
-    for (std::int64_t n = 0; n < tensor.shape[job_.axis]; ++n) {
+    const std::int64_t size = tensor.shape[job_.axis];
+    // A few points of each line at a time.
+    for (std::int64_t from = 0; from < size; from += 8) {
+      const std::int64_t to = std::min(from + 8, size);
       for (std::int64_t line = 0; line < lines; ++line) {
-        visit(starts[line] + n * stride, line * job_.length + n);
+        auto* points = reinterpret_cast<double*>(&buffer[line * job_.length]);
+        Real* const start = starts[line];
+        for (std::int64_t n = from; n < to; ++n) visit(start + n * stride, points + 2 * n);
       }
     }
   }

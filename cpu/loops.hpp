@@ -10,6 +10,7 @@
 namespace spartile::cpu {
 
 constexpr int tile_slack = 64;
+constexpr int largest_batch = 1024;
 
 /// A row for each item, at its offset in elements. Without offsets, a tile.
 struct Rows {
@@ -74,6 +75,11 @@ struct Loops {
   /// Sets each offset to its position times `stride`, or if `adds` adds that.
   void (*locate)(int count, const std::int32_t* positions, std::int64_t stride, bool adds,
                  std::int64_t* offsets);
+  /// Whether rows of `width` at these offsets lie one after another.
+  bool (*is_run)(int count, const std::int64_t* offsets, int width);
+  /// Writes (first + item) ÷ repeats, modulo `length`, for up to `largest_batch` items.
+  void (*digits)(int count, std::int64_t first, std::int64_t repeats, std::int32_t length,
+                 std::int32_t* out);
   /// Counts up through each segment from its own first number.
   void (*count_up)(Segments segments, const std::int32_t* firsts, std::int32_t* out);
   /// Gives each item the number of its segment, counted from `first`.

@@ -29,19 +29,7 @@ void Machine::run(std::int64_t first_item, std::int64_t end_item, std::int64_t l
     std::int64_t repeats = 1;  // Of each position on this axis.
     for (auto axis = routine_.axes.rbegin(); axis != routine_.axes.rend(); ++axis) {
       const std::int64_t length = length_of(*axis, routine_, scene_);
-      auto* positions = room<std::int32_t>(axis->positions);
-      std::int32_t position = first / repeats % length;
-      if (repeats == 1 && length - position >= count) {
-        loops_.count_up({1, std::array{0, count}.data()}, &position, positions);
-      } else {
-        std::int64_t left = repeats - first % repeats;
-        for (int item = 0; item < count; ++item) {
-          positions[item] = position;
-          if (--left > 0) continue;
-          left = repeats;
-          if (++position == length) position = 0;
-        }
-      }
+      loops_.digits(count, first, repeats, length, room<std::int32_t>(axis->positions));
       repeats *= length;
     }
     run_level(0);
@@ -118,8 +106,8 @@ std::pair<std::byte*, std::int64_t> Machine::lanes_of(const Elements& elements,
 Rows Machine::rows_of(RowSource source, LevelId level) const {
   if (source.source == no_id) return {};
   if (source.tensor == no_id) return {values_[source.source]};
-  return {scene_.tensors[source.tensor].at(batches_[level].first_lane),
-          read<std::int64_t>(source.source)};
+  const Memory& tensor = scene_.tensors[source.tensor];
+  return {tensor.at(batches_[level].first_lane), read<std::int64_t>(source.source)};
 }
 
 void Machine::execute(const Load& load, Site site) {
@@ -129,7 +117,18 @@ void Machine::execute(const Load& load, Site site) {
                   {base, read<std::int64_t>(load.elements.offsets)}, step, room(site.out));
 }
 
+void Machine::execute(const Aim& aim, Site site) {
+  const Batch& batch = batches_[site.level];
+  const auto [base, step] = lanes_of(aim.elements, site.level);
+  const auto* offsets = read<std::int64_t>(aim.elements.offsets);
+  const bool is_tile =
+      (step == 1 || batch.width == 1) && loops_.is_run(batch.count, offsets, batch.width);
+  aimed_ = is_tile ? aim.values : no_id;
+  aim_ = base + offsets[0] * scene_.tensors[aim.elements.tensor].part_bytes;
+}
+
 void Machine::execute(const Store& store, Site site) {
+  if (store.values == aimed_) return;
   const Batch& batch = batches_[site.level];
   const auto [base, step] = lanes_of(store.elements, site.level);
   store.scatter(batch.count, batch.width, values_[store.values], base,

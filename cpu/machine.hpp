@@ -41,6 +41,7 @@ class Machine {
   void execute(const LookUp& look_up, Site site);
   void execute(const Locate& locate, Site site);
   void execute(const Load& load, Site site);
+  void execute(const Aim& aim, Site site);
   void execute(const Store& store, Site site);
   void execute(const Measure& measure, Site site);
   void execute(const FoldTerms& fold, Site site);
@@ -58,7 +59,7 @@ class Machine {
   /// A register's own memory, which from now on is where its values are.
   template <class T = void>
   T* room(RegisterId id) {
-    std::byte* own = memory_ + routine_.registers[id].offset;
+    std::byte* own = id == aimed_ ? aim_ : memory_ + routine_.registers[id].offset;
     values_[id] = own;
     return static_cast<T*>(static_cast<void*>(own));
   }
@@ -79,6 +80,8 @@ class Machine {
   std::byte* memory_;
   const void** values_;  ///< Where each register's values are, which may be in a tensor.
   Batch* batches_;       ///< By level.
+  RegisterId aimed_ = no_id;
+  std::byte* aim_ = nullptr;  ///< Its room in the target.
 };
 
 /// How many values an axis of a routine has.

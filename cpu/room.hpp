@@ -19,6 +19,8 @@ class Room {
     return data_.get();
   }
 
+  std::byte* data() const { return data_.get(); }
+
  private:
   static constexpr std::align_val_t line{64};
   struct Free {

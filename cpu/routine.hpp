@@ -163,6 +163,14 @@ struct OuterProducts {
   bool operator==(const OuterProducts&) const = default;
 };
 
+/// Where a batch's part of the target is a tile, makes that the room of `values`, and saves its
+/// store.
+struct Aim {
+  Elements elements;
+  RegisterId values;
+  bool operator==(const Aim&) const = default;
+};
+
 struct Store {
   Loops::Scatter scatter;
   Elements elements;
@@ -171,7 +179,7 @@ struct Store {
 };
 
 using Operation = std::variant<Constant, LanePosition, Apply, Spread, Inherit, LookUp, Locate, Load,
-                               Measure, FoldTerms, FoldLanes, Contract, OuterProducts, Store>;
+                               Measure, FoldTerms, FoldLanes, Contract, OuterProducts, Aim, Store>;
 
 struct Instruction {
   Operation operation;

@@ -18,11 +18,16 @@ Routine translate(Instance& instance, const Statement& statement, bool is_outer_
 Routine Translator::assignment(const Statement& statement) && {
   const IndexId lane = lane_of(instance_, statement);
   out_.open(statement, {lane}, lane);
+  Elements elements = out_.locate(0, {statement.target, statement.indices}, {lane});
   std::vector<RegisterId> parts = value_of(0, statement.value).parts();
   // Before any store, since a part may be read from the target.
   for (RegisterId& part : parts) part = out_.with_lanes(0, part);
-  Elements elements = out_.locate(0, {statement.target, statement.indices}, {lane});
+
   const ScalarType stored = part_type(op_.tensors[statement.target].type);
+  if (out_[parts[0]].type == op_.tensors[statement.target].type &&
+      !tensors_read(statement.value).contains(statement.target)) {
+    out_.aim(elements, parts[0]);
+  }
   for (const RegisterId part : parts) {
     out_.append(0, Store{loops_.scatter(stored, out_[part].type), elements, part});
     elements.is_imaginary = true;

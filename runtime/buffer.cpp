@@ -5,8 +5,12 @@
 namespace spartile {
 
 Buffer::State::State(const std::shared_ptr<runtime::Context>& context, std::size_t size)
-    : bytes(size), host(context ? 0 : size) {
-  if (context) device.emplace(context, size);
+    : bytes(size) {
+  if (context) {
+    device.emplace(context, size);
+  } else {
+    std::fill_n(host.reserve(size), size, std::byte{});
+  }
 }
 
 void* Buffer::data() const { return state_->device ? state_->device->data() : state_->host.data(); }
@@ -20,7 +24,7 @@ void Buffer::upload(const void* host) const {
 
 void Buffer::download(void* host) const {
   if (state_->device) return state_->device->download(host);
-  std::ranges::copy(state_->host, static_cast<std::byte*>(host));
+  std::copy_n(state_->host.data(), size(), static_cast<std::byte*>(host));
 }
 
 TensorView Buffer::view(ScalarType type, const Shape& shape) const {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "cpu/room.hpp"
 #include "runtime/context.hpp"
 
 namespace spartile {
@@ -13,7 +14,7 @@ struct [[gnu::visibility("hidden")]] Buffer::State {
 
   std::size_t bytes;
   std::optional<runtime::DeviceMemory> device;
-  std::vector<std::byte> host;
+  cpu::Room host;
 };
 
 }  // namespace spartile

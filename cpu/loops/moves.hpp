@@ -101,10 +101,31 @@ void scatter(int count, int width, const void* values, void* base, const int64_t
 
 inline void locate(int count, const int32_t* __restrict positions, int64_t stride, bool adds,
                    int64_t* __restrict offsets) {
-  if (adds) {
-    for (int item = 0; item < count; ++item) offsets[item] += positions[item] * stride;
-  } else {
-    for (int item = 0; item < count; ++item) offsets[item] = positions[item] * stride;
+  const auto scale = [&](auto factor) {
+    for (int item = 0; item < count; ++item) {
+      offsets[item] = (adds ? offsets[item] : 0) + int64_t{positions[item]} * factor;
+    }
+  };
+  // Vectors multiply 32 bits by 32 much sooner than by 64.
+  if (const auto narrow = static_cast<int32_t>(stride); narrow == stride) return scale(narrow);
+  scale(stride);
+}
+
+// Within a batch, a period that is longer than the batch looks like one of just that length. So the
+// numbers are small, and f32 divides them exactly.
+inline void digits(int count, int64_t first, int64_t repeats, int32_t length, int32_t* out) {
+  const auto laps_from = [](int64_t start, int64_t period) {
+    const int64_t shortened = least<int64_t>(period, largest_batch);
+    const float phase = static_cast<float>(shortened - least(period - start, shortened)) + 0.5F;
+    return [phase, rate = 1.0F / static_cast<float>(shortened)](int32_t steps) {
+      return static_cast<int32_t>((phase + static_cast<float>(steps)) * rate);
+    };
+  };
+  const auto digit = static_cast<int32_t>(first / repeats % length);
+  const auto advances = laps_from(first % repeats, repeats);
+  const auto wraps = laps_from(digit, length);
+  for (int item = 0; item < count; ++item) {
+    out[item] = digit + advances(item) - wraps(advances(item)) * length;
   }
 }
 

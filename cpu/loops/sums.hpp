@@ -96,18 +96,22 @@ void fold(Segments segments, int width, const void* weights, Rows rows, void* ou
 
 template <class Stored, class T, bool HasFactor>
 SPARTILE_INLINE void dot_rows(int count, int width, Rows a, Rows b, T* out) {
-  for (int item = 0; item < count; ++item) {
-    const Stored* left = row_of<Stored>(a, item, width);
-    const Stored* right = HasFactor ? row_of<Stored>(b, item, width) : nullptr;
-    const auto add = [&](Vector<T> total, int at, int size) __attribute__((always_inline)) {
-      if (!HasFactor) return total + load<T>(left + at, size);
-      return multiply_add(load<T>(left + at, size), load<T>(right + at, size), total);
-    };
-    Vector<T> total{};
-    int at = 0;
-    for (; at + lanes<T> <= width; at += lanes<T>) total = add(total, at, lanes<T>);
-    if (at < width) total = add(total, at, width - at);
-    out[item] = sum_of_lanes<T>(total);
+  const int whole = (width - 1) / lanes<T> * lanes<T>;
+  for (int first = 0; first < count; first += lanes<T>) {
+    Vector<T> totals[lanes<T>];
+    for (int number = count - first; number < lanes<T>; ++number) totals[number] = Vector<T>{};
+    for (int item = first; item < least(first + lanes<T>, count); ++item) {
+      const Stored* left = row_of<Stored>(a, item, width);
+      const Stored* right = HasFactor ? row_of<Stored>(b, item, width) : nullptr;
+      const auto add = [&](Vector<T> total, int at, int size) __attribute__((always_inline)) {
+        if (!HasFactor) return total + load<T>(left + at, size);
+        return multiply_add(load<T>(left + at, size), load<T>(right + at, size), total);
+      };
+      Vector<T> total{};
+      for (int at = 0; at < whole; at += lanes<T>) total = add(total, at, lanes<T>);
+      totals[item - first] = add(total, whole, width - whole);
+    }
+    store<T>(out + first, sum_each<T>(totals));
   }
 }
 

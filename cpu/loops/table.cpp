@@ -82,6 +82,8 @@ constinit const Loops loops{
     .multiply =
         [](ScalarType held) { return for_real(held, []<class T>(T) { return &multiply<T>; }); },
     .locate = locate,
+    .is_run = is_run<int64_t>,
+    .digits = digits,
     .count_up = count_up,
     .label = label};
 

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #if defined(__AVX2__)
 #include <immintrin.h>
@@ -202,16 +203,21 @@ SPARTILE_INLINE V multiply_add(V a, V b, V c) {
 #endif
 }
 
+// The sums of neighbouring lanes, of `a` and then of `b`.
+template <class V, int... Lane>
+SPARTILE_INLINE V add_pairs(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
+  return __builtin_shufflevector(a, b, 2 * Lane...) +
+         __builtin_shufflevector(a, b, (2 * Lane + 1)...);
+}
+
+// Of as many vectors as there are lanes, the sum of each.
 template <class T, int Count = lanes<T>>
-SPARTILE_INLINE T sum_of_lanes(Vector<T, Count> value) {
-  if constexpr (Count == 2) {
-    return value[0] + value[1];
+SPARTILE_INLINE Vector<T> sum_each(const Vector<T>* vectors) {
+  if constexpr (Count == 1) {
+    return *vectors;
   } else {
-    struct Halves {
-      Vector<T, Count / 2> low, high;
-    };
-    const auto halves = bits_as<Halves>(value);
-    return sum_of_lanes<T, Count / 2>(halves.low + halves.high);
+    return add_pairs(sum_each<T, Count / 2>(vectors), sum_each<T, Count / 2>(vectors + Count / 2),
+                     std::make_integer_sequence<int, lanes<T>>{});
   }
 }
 
