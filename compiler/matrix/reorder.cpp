@@ -3,9 +3,8 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <future>
 
+#include "base/parallel.hpp"
 #include "compiler/matrix/reorder/growth.hpp"
 #include "compiler/matrix/reorder/regions.hpp"
 #include "compiler/matrix/reorder/swaps.hpp"
@@ -17,21 +16,6 @@ using namespace reordering;
 
 // With less to do, a thread takes longer to start than it saves.
 constexpr unsigned entries_per_thread = 16384;
-
-template <class Task>
-void run_in_parallel(std::size_t tasks, unsigned threads, const Task& task) {
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t number = next++; number < tasks; number = next++) task(number);
-  };
-  // Where no thread can be had, the default policy leaves the work to this one.
-  std::vector<std::future<void>> helpers;
-  while (helpers.size() + 1 < std::min<std::size_t>(tasks, threads)) {
-    helpers.push_back(std::async(work));
-  }
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
-}
 
 // The orders that panels start from. Neither suits every pattern.
 enum Seeds { last_first, longest_first, seed_orders };
@@ -80,19 +64,19 @@ double Reorderer::sample_reuse() const {
 }
 
 Ordering Reorderer::best(const Ordering& natural, unsigned threads) const {
-  threads = std::min(threads, pattern_.entry_count() / entries_per_thread);
+  threads = std::max(std::min(threads, pattern_.entry_count() / entries_per_thread), 1U);
   const std::vector<RowOrder> rows = split_into_regions(pattern_, height_);
   std::vector<Region> regions(rows.size());
   std::vector<std::array<Attempt, seed_orders>> attempts(rows.size());
   std::vector<RowOrder> orders(rows.size());
-  run_in_parallel(rows.size(), threads,
-                  [&](std::size_t region) { regions[region] = cut_out(pattern_, rows[region]); });
-  run_in_parallel(rows.size() * seed_orders, threads, [&](std::size_t task) {
+  in_parallel(rows.size(), threads,
+              [&](std::size_t region) { regions[region] = cut_out(pattern_, rows[region]); });
+  in_parallel(rows.size() * seed_orders, threads, [&](std::size_t task) {
     const std::size_t region = task / seed_orders;
     const auto seeds = static_cast<Seeds>(task % seed_orders);
     attempts[region][seeds] = grow_panels(regions[region], height_, seeds);
   });
-  run_in_parallel(rows.size(), threads, [&](std::size_t region) {
+  in_parallel(rows.size(), threads, [&](std::size_t region) {
     // Swaps take the padding out of either, so pairs say more than tiles do.
     orders[region] =
         std::move(std::ranges::min_element(attempts[region], {}, &Attempt::pairs)->order);
