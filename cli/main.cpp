@@ -64,6 +64,7 @@ CLI::App& add_precompile_command(CLI::App& app, Options& options) {
   add_list("--op", options.ops, "An op to take, in place of all");
   add_list("--set", options.settings, "KEY=VALUE,... overrides the schedule");
   add_list("--column-major", options.column_major, "A matrix that plans will be shown that way");
+  command.add_flag("--grad", options.grad, "Add each op's gradients");
   command.add_option("-j,--jobs", options.jobs, "Threads; by default, one for each core");
   command.add_option("--depfile", options.depfile, "Write the files that were read, for a build");
   command.add_flag("-q,--quiet", options.quiet, "Print only errors");
@@ -104,6 +105,7 @@ int dispatch(int count, char** words) {
                           "A PNG file to draw the pattern and its tiles in");
   CLI::App& emit_command = add_op_command(app, options, "emit", "Print an op's kernels");
   emit_command.add_flag("--ptx", options.ptx, "Print PTX in place of CUDA");
+  emit_command.add_flag("--grad", options.grad, "Print the spec of the op's gradient instead");
   CLI::App& check_command = *app.add_subcommand("check", "Check specs without running them");
   check_command.add_option("SPEC", options.specs, ".spt files, or built-in specs")->required();
   CLI::App& doctor_command =

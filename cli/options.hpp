@@ -25,6 +25,7 @@ struct Options {
   bool json = false;
   bool check = false;
   bool ptx = false;
+  bool grad = false;
   bool no_race_checks = false;
 
   std::vector<std::string> bundles;

@@ -60,6 +60,17 @@ void explain(const StepReport& step) {
   print_field("schedule", describe(step.schedule));
 }
 
+ExitCode emit_gradient(const Options& options) {
+  const Spec spec = open_spec(options.spec);
+  const Op gradient = (options.op.empty() ? spec.op() : spec.op(options.op)).gradient();
+  if (options.json) {
+    print_json({{"op", gradient.name()}, {"source", gradient.source()}});
+  } else {
+    fmt::print("{}", gradient.source());
+  }
+  return success;
+}
+
 }  // namespace
 
 ExitCode plan(const Options& options) {
@@ -90,6 +101,8 @@ ExitCode plan(const Options& options) {
 }
 
 ExitCode emit(const Options& options) {
+  if (options.grad && options.ptx) reject("--grad prints a spec, so it does not go with --ptx");
+  if (options.grad) return emit_gradient(options);
   if (options.device == "cpu") reject("the cpu device has no kernels to emit");
   const Invocation invocation(options);
   const Runtime& runtime = invocation.runtime();

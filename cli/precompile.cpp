@@ -32,6 +32,41 @@ std::vector<std::string> recipe_words(const Options& options) {
   return words;
 }
 
+// A framework asks for whichever inputs it is training, and kernels that fuse differ with the
+// choice. The whole gradient comes last, which makes it the one that a bundle finds by name.
+std::vector<Op> gradients_of(const Op& op) {
+  constexpr std::size_t most_combined = 6;
+  const std::vector<std::string> inputs = op.differentiable_inputs();
+  std::vector<Op> gradients;
+  if (inputs.size() > most_combined) {
+    for (const std::string& input : inputs) gradients.push_back(op.gradient({input}));
+    gradients.push_back(op.gradient());
+    return gradients;
+  }
+  for (unsigned subset = 1; subset < 1U << inputs.size(); ++subset) {
+    std::vector<std::string> chosen;
+    for (std::size_t at = 0; at < inputs.size(); ++at) {
+      if (subset >> at & 1) chosen.push_back(inputs[at]);
+    }
+    gradients.push_back(op.gradient(chosen));
+  }
+  return gradients;
+}
+
+std::vector<Recipe> gradient_recipes(const std::vector<Recipe>& forward) {
+  std::vector<Recipe> recipes;
+  for (const Recipe& recipe : forward) {
+    for (const Op& gradient : gradients_of(recipe.op)) {
+      Recipe& added = recipes.emplace_back(Recipe{gradient, recipe.bindings});
+      for (const Parameter& parameter : gradient.parameters()) {
+        if (!contains(recipe.column_major, parameter.name)) continue;
+        added.column_major.push_back(parameter.name);
+      }
+    }
+  }
+  return recipes;
+}
+
 // Before the long part, so that a slip here costs no time and no file.
 void check_output(const std::string& output, const std::vector<std::string>& inputs) {
   const fs::path folder = fs::absolute(output).parent_path();
@@ -107,6 +142,7 @@ ExitCode precompile(const Options& options) {
   std::vector<Recipe> named;
   for (const std::string& path : options.manifests) append(named, read_manifest(path));
   if (const auto words = recipe_words(options); !words.empty()) append(named, parse_recipes(words));
+  if (options.grad && named.empty()) reject("--grad needs a spec or a manifest to derive from");
   std::vector<std::string> inputs = options.manifests;
   for (const Recipe& recipe : named) {
     if (fs::is_regular_file(recipe.op.spec_name())) intern(inputs, recipe.op.spec_name());
@@ -121,6 +157,7 @@ ExitCode precompile(const Options& options) {
     inputs.push_back(path);
   }
   append(recipes, named);
+  if (options.grad) append(recipes, gradient_recipes(named));
   if (recipes.empty()) {
     reject("there is nothing to precompile; name a spec, a manifest that lists one, or --from");
   }

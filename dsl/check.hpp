@@ -19,6 +19,7 @@ Expr check_expression(Scope& scope, const syntax::Expr& written);
 Domain check_domain(Scope& scope, std::span<const syntax::Binder> binders);
 Domain window_domain(Scope& scope, std::span<const syntax::Binder> binders);
 Domain cell_domain(Scope& scope, std::span<const syntax::Binder> binders);
+Domain inverse_cell_domain(Scope& scope, std::span<const syntax::Binder> binders);
 
 /// The definition in `Q: voxels[U] = strided(P, ...)`.
 void check_strided(Scope& scope, const syntax::Expr& written, TensorId cloud);

@@ -48,13 +48,15 @@ Domain sparse_domain(Scope& scope, const syntax::Binder& binder) {
 Domain check_domain(Scope& scope, std::span<const syntax::Binder> binders) {
   const syntax::Binder& last = binders.back();
   if (!last.domain) return dense_domain(scope, last);
-  if (last.domain->form == Form::subscript) return sparse_domain(scope, last);
   const std::string_view function = last.domain->form == Form::call ? last.domain->head.text : "";
+  if (function == "inverse_cell") return inverse_cell_domain(scope, binders);
+  if (last.bound) scope.fail(last.name, "'{}' takes a bound or a domain, not both", last.name.text);
+  if (last.domain->form == Form::subscript) return sparse_domain(scope, last);
   if (function == "window" || function == "inverse_window") return window_domain(scope, binders);
   if (function == "cell") return cell_domain(scope, binders);
   scope.fail(last.domain->head,
-             "after 'in' comes 'A[i]', 'A[:, k]', 'window(...)', 'inverse_window(...)' or "
-             "'cell(...)'");
+             "after 'in' comes 'A[i]', 'A[:, k]', 'window(...)', 'inverse_window(...)', "
+             "'cell(...)' or 'inverse_cell(...)'");
 }
 
 }  // namespace spartile::dsl

@@ -27,18 +27,10 @@ Number check_number(const Scope& scope, const Token& token) {
   return {value, text.find_first_of(".eE") == std::string_view::npos && value <= INT32_MAX};
 }
 
-Access check_access(Scope& scope, const syntax::Expr& written) {
+Access check_element(Scope& scope, const syntax::Expr& written) {
   const Token& name = written.head;
   Access access{scope.tensor(name)};
   const Tensor& tensor = scope.op.tensors[access.tensor];
-  if (tensor.form == Tensor::Form::voxels) {
-    scope.fail(name, "'{}' holds voxels, which only 'window' and 'cell' read", name.text);
-  }
-  if (!tensor.has_values) {
-    scope.fail(name, "'{}' is a pattern with no values; declare it as 'sparse f32[...]'",
-               name.text);
-  }
-
   std::vector<Token> places;
   for (const syntax::Expr& subscript : written.operands) {
     access.indices.push_back(scope.index(subscript));
@@ -52,6 +44,29 @@ Access check_access(Scope& scope, const syntax::Expr& written) {
                places[0].text, places[1].text, scope.op.tensors[tensor.pattern].name, name.text);
   }
   return access;
+}
+
+Access check_access(Scope& scope, const syntax::Expr& written) {
+  const Token& name = written.head;
+  const Tensor& tensor = scope.op.tensors[scope.tensor(name)];
+  if (tensor.form == Tensor::Form::voxels) {
+    scope.fail(name, "'{}' holds voxels, which only 'window' and 'cell' read", name.text);
+  }
+  if (!tensor.has_values) {
+    scope.fail(name, "'{}' is a pattern with no values; declare it as 'sparse f32[...]'",
+               name.text);
+  }
+  return check_element(scope, written);
+}
+
+Position check_position(Scope& scope, const syntax::Expr& call) {
+  constexpr std::string_view usage = "position(A[i, k])";
+  const syntax::Expr& entry = Arguments(scope, call, 1, {}, usage)[0];
+  if (entry.form != Form::subscript ||
+      scope.op.tensors[scope.tensor(entry.head)].form != Tensor::Form::sparse) {
+    scope.fail(entry.head, "'position' takes an entry of a sparse input, as in {}", usage);
+  }
+  return {check_element(scope, entry)};
 }
 
 Expr check_name(Scope& scope, const syntax::Expr& written) {
@@ -88,6 +103,7 @@ Expr check_name(Scope& scope, const syntax::Expr& written) {
 }
 
 Expr check_call(Scope& scope, const syntax::Expr& call) {
+  if (call.head.text == "position") return {check_position(scope, call), {}, call.head.where};
   const auto count = std::ssize(call.operands);
   for (const FunctionInfo& info : all_functions()) {
     const bool fits = info.arity == count || (info.arity == FunctionInfo::variadic && count > 0);
@@ -101,13 +117,22 @@ Expr check_call(Scope& scope, const syntax::Expr& call) {
   no_such_call(scope, call);
 }
 
-// `sum(a, b: x)` is `sum(a: sum(b: x))`. Only a window takes two binders at once.
+// How many of the first binders make one domain.
+std::size_t domain_size(std::span<const syntax::Binder> binders) {
+  const auto calls = [](const syntax::Binder& binder) {
+    return binder.domain && binder.domain->form == Form::call;
+  };
+  if (calls(binders.back()) && binders.back().domain->head.text == "inverse_cell") {
+    return binders.size();
+  }
+  return binders.size() > 1 && !binders[0].bound && !binders[0].domain && calls(binders[1]) ? 2 : 1;
+}
+
+// `sum(a, b: x)` is `sum(a: sum(b: x))`.
 Expr nest_reductions(Scope& scope, const syntax::Expr& written, Reducer reducer,
                      std::span<const syntax::Binder> binders, const Expr& empty) {
   if (binders.empty()) return check_expression(scope, written.operands[0]);
-  const bool with_tap = binders.size() > 1 && !binders[0].bound && !binders[0].domain &&
-                        binders[1].domain && binders[1].domain->form == Form::call;
-  const std::size_t taken = with_tap ? 2 : 1;
+  const std::size_t taken = domain_size(binders);
   const Domain domain = check_domain(scope, binders.first(taken));
   if (domain.form != Domain::Form::dense && reducer != Reducer::sum &&
       taken < written.binders.size()) {
@@ -131,8 +156,7 @@ Expr check_reduction(Scope& scope, const syntax::Expr& written) {
                             fmt::format("{}(k in A[i]: value, empty = 0)", name.text));
   Expr empty{Number{0, true}, {}, name.where};
   if (const syntax::Expr* given = arguments.option("empty")) {
-    if (written.binders.size() > 1 &&
-        written.binders[1].domain.value_or(written).form != Form::call) {
+    if (domain_size(written.binders) < written.binders.size()) {
       scope.fail(given->head, "'empty' goes with one domain; nest the reductions");
     }
     empty = check_expression(scope, *given);

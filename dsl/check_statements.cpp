@@ -127,7 +127,9 @@ class StatementChecker {
   void check_transform(const syntax::Statement& written, Statement& statement,
                        Tensor& target) const {
     const Token& function = written.value.head;
-    const Arguments arguments(scope_, written.value, 1, {"axes"},
+    std::vector<std::string> options{"axes"};
+    if (function.text == "irfft") options.emplace_back("length");
+    const Arguments arguments(scope_, written.value, 1, options,
                               fmt::format("{}(x, axes = 3)", function.text));
     const Token& argument = arguments[0].head;
     if (arguments[0].form != syntax::Expr::Form::name) {
@@ -154,8 +156,9 @@ class StatementChecker {
 
     std::vector<Extent> shape = input.shape;
     if (transform.real) {
-      shape.back() =
-          transform.inverse ? signal_length(function, input, target) : half_spectrum(shape.back());
+      shape.back() = transform.inverse
+                         ? signal_length(function, input, target, arguments.option("length"))
+                         : half_spectrum(shape.back());
     }
     transform.shape = transform.inverse ? shape : input.shape;
     if (written.form == Form::let) target.shape = shape;
@@ -167,11 +170,13 @@ class StatementChecker {
     statement.value = {transform, {}, function.where};
   }
 
-  // Two lengths share each half spectrum. A `let` declares neither, so it takes a named one.
-  Extent signal_length(const Token& at, const Tensor& spectrum, const Tensor& target) const {
+  // Two lengths share each half spectrum. A `let` that is given neither takes a named one.
+  Extent signal_length(const Token& at, const Tensor& spectrum, const Tensor& target,
+                       const syntax::Expr* given) const {
     std::vector<Extent> candidates;
     if (!target.shape.empty()) candidates.push_back(target.shape.back());
     for (const std::string& name : op_.extents) candidates.emplace_back(name);
+    if (given) candidates = {scope_.extent(*given)};
     for (const Extent& length : candidates) {
       if (half_spectrum(length) == spectrum.shape.back()) return length;
     }

@@ -111,4 +111,26 @@ Domain cell_domain(Scope& scope, std::span<const syntax::Binder> binders) {
   return domain;
 }
 
+Domain inverse_cell_domain(Scope& scope, std::span<const syntax::Binder> binders) {
+  constexpr std::string_view usage = "'b, x, y, z in inverse_cell(P, v)', with or without 'b'";
+  const syntax::Expr& call = *binders.back().domain;
+  const Arguments arguments(scope, call, 2, {}, usage);
+  const auto has_domain = [](const syntax::Binder& binder) { return binder.domain.has_value(); };
+  if ((binders.size() != 3 && binders.size() != 4) || binders.back().tap ||
+      std::ranges::count_if(binders, has_domain) > 1) {
+    scope.fail(call.head, "write {}", usage);
+  }
+  Domain domain{.form = Domain::Form::cell,
+                .pattern = cloud_named(scope, arguments[0], call.head),
+                .anchor = scope.index(arguments[1]),
+                .is_inverse = true};
+  run_over(scope, domain.anchor, domain.pattern, arguments[1].head);
+  for (const syntax::Binder& binder : binders) {
+    const syntax::Binder dense{binder.name, binder.bound};
+    domain.place.push_back(check_domain(scope, {&dense, 1}).index);
+  }
+  domain.index = domain.place.front();
+  return domain;
+}
+
 }  // namespace spartile::dsl

@@ -4,6 +4,12 @@
 
 namespace spartile::dsl {
 
+std::vector<IndexId> Domain::bound() const {
+  if (form == Form::cell && is_inverse) return place;
+  if (tap == no_id || tap_is_given) return {index};
+  return {index, tap};
+}
+
 std::set<IndexId> free_indices(const Expr& expr) {
   std::set<IndexId> found;
   for (const Expr& operand : expr.operands) found.merge(free_indices(operand));
@@ -11,13 +17,15 @@ std::set<IndexId> free_indices(const Expr& expr) {
   if (const auto* access = expr.as<Access>()) {
     found.insert(access->indices.begin(), access->indices.end());
   }
+  if (const auto* position = expr.as<Position>()) {
+    found.insert(position->entry.indices.begin(), position->entry.indices.end());
+  }
   if (const auto* reduction = expr.as<Reduction>()) {
     const Domain& domain = reduction->domain;
     found.insert({domain.anchor, domain.tap});
     found.insert(domain.place.begin(), domain.place.end());
-    found.erase(domain.index);
     found.erase(no_id);
-    if (!domain.tap_is_given) found.erase(domain.tap);
+    for (const IndexId index : domain.bound()) found.erase(index);
   }
   return found;
 }
@@ -26,6 +34,7 @@ std::set<TensorId> tensors_read(const Expr& expr) {
   std::set<TensorId> found;
   walk(expr, [&](const Expr& part) {
     if (const auto* access = part.as<Access>()) found.insert(access->tensor);
+    if (const auto* position = part.as<Position>()) found.insert(position->entry.tensor);
     if (const auto* transform = part.as<Transform>()) found.insert(transform->input);
   });
   found.erase(no_id);
@@ -53,6 +62,9 @@ void rename_indices(Expr& expr, const std::vector<IndexId>& from, const std::vec
     if (auto* value = std::get_if<IndexValue>(&part.node)) rename(value->index);
     if (auto* access = std::get_if<Access>(&part.node)) {
       std::ranges::for_each(access->indices, rename);
+    }
+    if (auto* position = std::get_if<Position>(&part.node)) {
+      std::ranges::for_each(position->entry.indices, rename);
     }
     if (auto* reduction = std::get_if<Reduction>(&part.node)) {
       rename(reduction->domain.index);

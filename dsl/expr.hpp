@@ -41,6 +41,12 @@ struct Access {
   bool operator==(const Access&) const = default;
 };
 
+/// `position(A[row, column])`: the place of an entry that is in scope, in the caller's order.
+struct Position {
+  Access entry;  ///< Of the sparse input, whose value is not read.
+  bool operator==(const Position&) const = default;
+};
+
 /// What a reduction's index runs over.
 struct Domain {
   enum class Form {
@@ -48,7 +54,7 @@ struct Domain {
     row,     ///< `k in A[anchor]`
     column,  ///< `i in A[:, anchor]`
     window,  ///< `u, tap in window(P, anchor, size, dilation)`
-    cell,    ///< `v in cell(P, place)`
+    cell,    ///< `v in cell(P, place)`, or `place in inverse_cell(P, anchor)`
     share,   ///< From `anchor` on, in steps of its range. No spec can write it.
   };
 
@@ -60,9 +66,13 @@ struct Domain {
   bool tap_is_given = false;  ///< `u in window(...)[tap]`, where the tap is bound outside.
   int window = no_id;         ///< Among the op's.
   bool is_inverse = false;
-  std::vector<IndexId> place;  ///< A cell's batch, if it has one, and coordinates.
+  /// A cell's batch, if it has one, and coordinates. An inverse binds them, and `index` is the
+  /// first.
+  std::vector<IndexId> place;
 
   bool is_sparse() const { return form == Form::row || form == Form::column; }
+  /// The indices that it brings into scope.
+  std::vector<IndexId> bound() const;
   bool operator==(const Domain&) const = default;
 };
 
@@ -88,7 +98,8 @@ struct Transform {
 };
 
 struct Expr {
-  std::variant<Number, ExtentValue, IndexValue, Access, Function, Reduction, Transform> node;
+  std::variant<Number, ExtentValue, IndexValue, Access, Position, Function, Reduction, Transform>
+      node;
   std::vector<Expr> operands;
   Location where = 0;
   Kind kind = Kind::real;  ///< Set by `instantiate`.
@@ -115,6 +126,7 @@ void walk(Node& expr, const Visit& visit) {
 /// The indices that `expr` uses and does not bind itself.
 std::set<IndexId> free_indices(const Expr& expr);
 
+/// With the pattern of each `position`.
 std::set<TensorId> tensors_read(const Expr& expr);
 
 std::size_t term_count(const Expr& expr);

@@ -41,6 +41,7 @@ constexpr auto table = std::to_array<FunctionInfo>({
     {Function::freq, "freq", 2, Signature::integer},
     {Function::random, "random", FunctionInfo::variadic, Signature::integer_hash},
     {Function::softmax, "softmax", 1, Signature::real},
+    {Function::project, "project", 2, Signature::projection},
 });
 
 constexpr bool in_enum_order() {

@@ -14,6 +14,7 @@ enum class Function {
   min, max, relu, abs, leaky_relu, sqrt, exp, log, tanh, sigmoid, pow, sin, cos,
   complex, real, imag, conj,
   freq, random, softmax,
+  project,  ///< Never run: `instantiate` puts `real` or nothing in its place.
   convert,  ///< Changes a value's kind. Never written: `instantiate` inserts it.
 };
 // clang-format on
@@ -31,6 +32,7 @@ enum class Signature {
   choice,        ///< A boolean and two numbers of any kind, to that kind.
   composition,   ///< Reals to a complex number.
   part,          ///< A complex number to a real.
+  projection,    ///< Two numbers to the first, which is made real unless the second is complex.
   integer,       ///< Integers to an integer.
   integer_hash,  ///< Integers to a real.
 };

@@ -59,6 +59,8 @@ Kind result_kind(const Op& op, const Expr& expr) {
       return up_to(Kind::real, Kind::complex);
     case Signature::part:
       return Kind::real;
+    case Signature::projection:
+      return expr.operands[0].kind;
     case Signature::integer:
       return up_to(Kind::integer, Kind::integer);
     case Signature::integer_hash:
@@ -76,14 +78,29 @@ Kind transformed_kind(const Op& op, const Transform& transform, Location where) 
   return transform.real && transform.inverse ? Kind::real : Kind::complex;
 }
 
+// Drops what a spec for real and complex types alike says for the sake of the complex ones, so that
+// a real product is still seen to be one.
+void specialise(Expr& expr) {
+  if (expr.is(Function::project) && expr.operands[0].kind == Kind::complex &&
+      expr.operands[1].kind != Kind::complex) {
+    expr.node = Function::real;
+    expr.operands.pop_back();
+  } else if (expr.is(Function::project) || ((expr.is(Function::conj) || expr.is(Function::real)) &&
+                                            expr.operands[0].kind == Kind::real)) {
+    expr = Expr(std::move(expr.operands[0]));
+  }
+}
+
 // Upwards: the narrowest kind that each node could have.
 void infer(const Op& op, Expr& expr) {
   for (Expr& operand : expr.operands) infer(op, operand);
+  specialise(expr);
   expr.kind = std::visit(
       Overloaded{
           [](const Number& number) { return number.is_integer ? Kind::integer : Kind::real; },
           [](const ExtentValue&) { return Kind::integer; },
           [](const IndexValue&) { return Kind::integer; },
+          [](const Position&) { return Kind::integer; },
           [&](const Access& access) { return kind_of(op.tensors[access.tensor].type); },
           [&](const Transform& transform) { return transformed_kind(op, transform, expr.where); },
           [&](const auto&) { return result_kind(op, expr); }},

@@ -38,6 +38,7 @@ struct Tensor {
   bool has_values = true;
   std::string type_parameter;
   ScalarType type = ScalarType::f32;  ///< For a `let` or a type parameter, set by `instantiate`.
+  std::string gradient_of;            ///< In a derived op, a parameter of the op that it came from.
 
   bool on_pattern() const { return pattern != no_id; }
   /// A scalar input, which is passed by value.
@@ -91,6 +92,7 @@ struct Op {
   std::vector<WindowShape> windows;
   std::vector<Statement> statements;
   Schedule schedule;
+  std::shared_ptr<const Op> forward;  ///< The op that this is the gradient of, if it was derived.
   /// Reals are f64 if any tensor but a scalar input is f64 or c128. Set by `instantiate`.
   bool double_precision = false;
 

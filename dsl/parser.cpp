@@ -103,9 +103,8 @@ class Parser {
 
   syntax::Binder binder() {
     syntax::Binder result{.name = name("an index name")};
-    if (accept("<")) {
-      result.bound = binary(additive);
-    } else if (accept("in")) {
+    if (accept("<")) result.bound = binary(additive);
+    if (accept("in")) {
       result.domain = binary(prefix);
       if (result.domain->form == Expr::Form::call && accept("[")) {
         result.tap = name("an index name");

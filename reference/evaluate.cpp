@@ -121,6 +121,10 @@ class Evaluator {
   void for_each(const Domain& domain, const Visit& visit) {
     std::int64_t& position = position_[domain.index];
     if (domain.form == Domain::Form::window) return for_each_neighbour(domain, visit);
+    if (domain.form == Domain::Form::cell && domain.is_inverse) {
+      if (enter_cell(domain)) visit();
+      return;
+    }
     if (domain.form == Domain::Form::cell) {
       Voxel voxel{};
       std::ranges::transform(domain.place, voxel.end() - std::ssize(domain.place),
@@ -148,6 +152,18 @@ class Evaluator {
     }
   }
 
+  // Puts the domain's indices at its voxel's cell, and says whether that is within their ranges.
+  bool enter_cell(const Domain& domain) {
+    const Voxel& voxel = clouds_.at(domain.pattern).at(position_[domain.anchor]);
+    auto coordinate = voxel.end() - std::ssize(domain.place);
+    bool is_inside = coordinate == voxel.begin() || voxel.front() == 0;
+    for (const IndexId index : domain.place) {
+      position_[index] = *coordinate++;
+      is_inside &= position_[index] >= 0 && position_[index] < ranges_[index];
+    }
+    return is_inside;
+  }
+
   template <class Visit>
   void for_each_neighbour(const Domain& domain, const Visit& visit) {
     const Window& window = windows_[domain.window];
@@ -165,6 +181,11 @@ class Evaluator {
     }
   }
 
+  // Of an entry's two ends, the one bound later is the one that walks the pattern.
+  std::int64_t entry_at(std::span<const IndexId> indices) const {
+    return entry_[std::max(indices[0], indices[1])];
+  }
+
   // The first lane's element, and the distance to the next lane's.
   std::pair<std::int64_t, std::int64_t> locate(TensorId tensor,
                                                std::span<const IndexId> indices) const {
@@ -173,8 +194,7 @@ class Evaluator {
     std::int64_t step = 0;
     std::size_t axis = 0;
     if (op_.tensors[tensor].on_pattern()) {
-      // Of an entry's two ends, the one bound later is the one that walks the pattern.
-      first = entry_[std::max(indices[0], indices[1])] * strides[axis++];
+      first = entry_at(indices) * strides[axis++];
       indices = indices.subspan(2);
     }
     for (const IndexId index : indices) {
@@ -200,6 +220,8 @@ class Evaluator {
       const auto [first, step] = locate(access->tensor, access->indices);
       const Array& array = arrays_[access->tensor];
       for (std::int64_t l = 0; l < lanes; ++l) result[l] = array.get(first + l * step);
+    } else if (const auto* position = expr.as<Position>()) {
+      std::ranges::fill(result, static_cast<double>(entry_at(position->entry.indices)));
     } else if (expr.is(Function::softmax)) {
       const auto [first, step] = locate(statement_->target, statement_->indices);
       const Array& array = softmaxes_.at(&expr);

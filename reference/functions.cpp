@@ -134,6 +134,7 @@ void apply(const dsl::Expr& call, std::span<const Value> operands, std::span<Val
       }
       return;
     case Function::softmax:
+    case Function::project:
       break;
   }
   fail(Error::Kind::internal, "the reference met a function that does not work lane by lane");

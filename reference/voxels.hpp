@@ -22,6 +22,8 @@ class VoxelSet {
  public:
   explicit VoxelSet(std::vector<Voxel> voxels);
 
+  const Voxel& at(std::int64_t row) const { return voxels_[row]; }
+
   /// A voxel's row, or -1.
   std::int32_t find(const std::optional<Voxel>& voxel) const;
 

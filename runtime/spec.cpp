@@ -5,6 +5,7 @@
 #include "base/embedded.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "dsl/gradient/gradient.hpp"
 #include "dsl/limits.hpp"
 #include "dsl/spec.hpp"
 #include "runtime/bindings.hpp"
@@ -42,12 +43,15 @@ const std::string& Op::name() const { return op_->name; }
 
 const std::string& Op::spec_name() const { return op_->source->name; }
 
+const std::string& Op::source() const { return op_->source->text; }
+
 std::vector<Parameter> Op::parameters() const {
   std::vector<Parameter> parameters;
   for (const dsl::Tensor& tensor : op_->parameters()) {
     parameters.push_back({tensor.name, static_cast<Parameter::Role>(tensor.role), form_of(tensor),
                           tensor.has_values, tensor.type_parameter,
                           tensor.on_pattern() ? op_->tensors[tensor.pattern].name : ""});
+    parameters.back().gradient_of = tensor.gradient_of;
     if (tensor.form != dsl::Tensor::Form::voxels) continue;
     parameters.back().count = tensor.shape[0].name();
     if (tensor.window == dsl::no_id) continue;
@@ -62,6 +66,14 @@ std::vector<std::string> Op::type_parameters() const {
   std::vector<std::string> names;
   for (const dsl::TypeParameter& type : op_->types) names.push_back(type.name);
   return names;
+}
+
+std::vector<std::string> Op::differentiable_inputs() const {
+  return dsl::differentiable_inputs(*op_);
+}
+
+Op Op::gradient(const std::vector<std::string>& inputs) const {
+  return Op(std::make_shared<const dsl::Op>(dsl::derive_gradient(*op_, inputs)));
 }
 
 std::map<std::string, Layout> Op::layouts(const Bindings& bindings) const {

@@ -33,6 +33,7 @@ std::optional<std::string> FunctionWriter::resolve(const Expr& expr) {
   if (auto text = custom_ ? custom_(expr) : std::nullopt) return text;
   if (const auto* extent = expr.as<ExtentValue>()) return kernel_.extent(extent->extent);
   if (const auto* value = expr.as<IndexValue>()) return index(value->index, false);
+  if (const auto* position = expr.as<Position>()) return entry(position->entry);
   const auto* access = expr.as<Access>();
   if (access == nullptr) return std::nullopt;
   if (op_.tensors[access->tensor].is_scalar_input()) return kernel_.tensor(access->tensor);
@@ -73,6 +74,12 @@ std::string FunctionWriter::entry(const Access& access) const {
 std::string FunctionWriter::loop_range(const Domain& domain) {
   const auto range = [&](IndexId id) { return kernel_.extent(op_.indices[id].range); };
   if (domain.form == Domain::Form::dense) return range(domain.index);
+  if (domain.form == Domain::Form::cell && domain.is_inverse) {
+    std::vector<std::string> ends;
+    for (const IndexId id : domain.place) ends.push_back(range(id));
+    return fmt::format("Cell<{}>({}.voxels[{}], {})", ends.size(), kernel_.cloud(domain.pattern),
+                       index(domain.anchor, false), join(ends));
+  }
   if (domain.form == Domain::Form::cell) {
     std::vector<std::string> place(4 - domain.place.size(), "0");
     for (const IndexId id : domain.place) place.push_back(index(id, false));

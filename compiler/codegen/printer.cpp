@@ -98,6 +98,11 @@ std::string print(const Op& op, const Expr& expr, const Resolver& resolve,
   if (domain.form == Domain::Form::window && !domain.tap_is_given) {
     variables += ", int " + (domain.tap == no_id ? "" : loop_variable(op, domain.tap));
   }
+  if (domain.form == Domain::Form::cell) {
+    for (const IndexId index : domain.bound()) {
+      if (index != domain.index) variables += ", int " + loop_variable(op, index);
+    }
+  }
   return fmt::format("reduce_serially<{}>({}, {}, [&]({}) {{ return {}; }})",
                      reducer_type(op, expr), range(domain), operands[1], variables, operands[0]);
 }

@@ -147,4 +147,28 @@ __device__ inline Empty reduce_serially(const Lines& lines, int line, Empty empt
   });
 }
 
+// Where a voxel lies in a dense grid with the extents `ends`. A grid of three axes is batch 0.
+template <int Rank>
+struct Cell {
+  int batch, x, y, z;
+  bool is_inside;
+
+  template <class Voxel, class... Ends>
+  __device__ Cell(const Voxel& voxel, Ends... ends)
+      : batch(voxel.batch), x(voxel.at[0]), y(voxel.at[1]), z(voxel.at[2]) {
+    const int place[] = {batch, x, y, z};
+    int axis = 4 - Rank;
+    is_inside = (Rank == 4 || batch == 0) && ((unsigned(place[axis++]) < unsigned(ends)) && ...);
+  }
+};
+
+template <class Reducer, int Rank, class Empty, class Term>
+__device__ inline Empty reduce_serially(const Cell<Rank>& cell, Empty empty, Term term) {
+  if constexpr (Rank == 4) {
+    return cell.is_inside ? term(cell.batch, cell.x, cell.y, cell.z) : empty;
+  } else {
+    return cell.is_inside ? term(cell.x, cell.y, cell.z) : empty;
+  }
+}
+
 }  // namespace spartile

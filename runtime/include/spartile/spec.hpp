@@ -59,6 +59,8 @@ struct Parameter {
   /// source.
   std::string pattern;
   std::string count;  ///< For voxels, the extent that counts them.
+  /// In what `Op::gradient` returns, the forward parameter whose gradient this is. Otherwise empty.
+  std::string gradient_of;
 };
 
 /// What a run must pass for a parameter.
@@ -73,9 +75,19 @@ class SPARTILE_API Op {
   const std::string& name() const;
   /// The path or the name that its spec was read under.
   const std::string& spec_name() const;
+  /// The whole text of that spec.
+  const std::string& source() const;
   std::vector<Parameter> parameters() const;
   std::vector<std::string> extents() const;
   std::vector<std::string> type_parameters() const;
+
+  /// The inputs, and `inout` tensors, that hold real or complex values. None if no output does.
+  std::vector<std::string> differentiable_inputs() const;
+
+  /// The op that takes the gradients of this one's outputs to those of `inputs`, or of all that are
+  /// differentiable. It also takes this op's inputs, with an `inout` tensor as it was before the
+  /// run, and those of its outputs that save work. docs/gradients.md is the manual.
+  Op gradient(const std::vector<std::string>& inputs = {}) const;
 
   /// The layout of each parameter that has values. An extent bound by `UpTo` counts at its most.
   std::map<std::string, Layout> layouts(const Bindings& bindings) const;

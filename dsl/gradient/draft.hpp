@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dsl/gradient/algebra.hpp"
+#include "dsl/gradient/kinds.hpp"
+
+namespace spartile::dsl::gradient {
+
+/// The domains around a value, outermost first, starting with those of its statement.
+using Loops = std::vector<Domain>;
+
+Loops loops_of(const Op& op, const Statement& statement);
+Loops nested(Loops loops, const Domain& domain);
+std::vector<IndexId> indices_of(const Loops& loops);
+
+/// The row and the column of the entries that a sparse domain visits.
+std::vector<IndexId> ends_of(const Domain& domain);
+
+/// The indices of a `let`. On a pattern, the first two are an entry's ends.
+struct Storage {
+  std::vector<IndexId> indices;
+  TensorId pattern = no_id;
+};
+
+/// How a value that uses `indices` could be kept. It cannot if that would take a dense tensor
+/// where the loops visit only a sparse part.
+std::optional<Storage> storage_for(const std::set<IndexId>& indices, const Loops& loops);
+
+/// The op that is being written. It starts with the forward op's names, and with no statements.
+class Draft {
+ public:
+  explicit Draft(Op forward);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+
+  /// Gives the tensor another name if its own is taken.
+  TensorId declare(Tensor tensor);
+
+  /// Appends a statement, and returns what reads its target.
+  Expr assign(TensorId target, std::vector<IndexId> indices, Expr value);
+  Expr let(std::string name, const Storage& storage, Expr value);
+
+  /// The same for a value inside `loops`, which is returned as it is if it cannot be kept.
+  Expr try_let(std::string name, const Expr& value, const Loops& loops);
+
+  IndexId add_index(Index index);
+  /// An index for each axis.
+  std::vector<IndexId> add_indices(const std::vector<Extent>& shape);
+  std::vector<IndexId> copy_indices(const std::vector<IndexId>& indices);
+
+  /// The same reduction by new indices, so that it can stand in the scope of the old ones.
+  Expr rebound(Expr reduction);
+
+  Op op;
+  Kinds kinds;
+};
+
+}  // namespace spartile::dsl::gradient

@@ -1,0 +1,105 @@
+// Visits the statements from last to first. By then all that read a target have added to its
+// gradient.
+#include "dsl/gradient/passes.hpp"
+
+namespace spartile::dsl::gradient {
+namespace {
+
+// Well within the limits of a statement, whose sums nest a level for each term.
+constexpr std::size_t most_terms = 256;
+constexpr std::size_t most_summands = 32;
+
+// Whether a gradient is one tensor, perhaps scaled, so that a `let` for it would be a mere copy.
+bool is_light(const Expr& gradient) {
+  constexpr std::size_t most_light_terms = 8;
+  int reads = 0;
+  bool is_plain = true;
+  walk(gradient, [&](const Expr& part) {
+    reads += part.as<Access>() && !part.as<Access>()->indices.empty();
+    is_plain &= !part.as<Reduction>() && !part.is(Function::where);
+  });
+  return is_plain && reads <= 1 && term_count(gradient) <= most_light_terms;
+}
+
+class Sweep {
+ public:
+  Sweep(Draft& draft, const Gradients& outputs, const Gradients& inputs)
+      : draft_(draft), outputs_(outputs) {
+    for (const auto& input : inputs) active_.insert(input.first);
+    for (const Statement& statement : draft.op.statements) {
+      const bool is_real = draft.op.tensors[statement.target].role == Tensor::Role::let ||
+                           outputs.contains(statement.target);
+      if (is_real && depends_on(statement.value, active_)) active_.insert(statement.target);
+    }
+  }
+
+  void visit(const Statement& statement) {
+    const TensorId target = statement.target;
+    if (!active_.contains(target)) return;
+    const bool is_transform = statement.value.as<Transform>() != nullptr;
+    const Tensor tensor = draft_.op.tensors[target];
+    const Storage storage{is_transform ? draft_.add_indices(tensor.shape) : statement.indices,
+                          tensor.pattern};
+    std::optional<Expr> gradient = total(target, storage);
+    if (!gradient) return;
+    if (const Expr value{Access{target}}; draft_.kinds.is_real(value)) {
+      gradient = draft_.kinds.project(*gradient, value);
+    }
+    const auto* access = gradient->as<Access>();
+    const bool is_whole = access && access->indices == storage.indices;
+    if (is_transform ? !is_whole : !is_light(*gradient)) {
+      gradient = draft_.let("grad_" + tensor.name, storage, *gradient);
+    }
+    for (Flow& flow : trace_flows(draft_, statement, *gradient, active_)) {
+      flows_[flow.element.tensor].push_back(std::move(flow));
+    }
+  }
+
+  void finish(TensorId input, TensorId output) {
+    const Tensor tensor = draft_.op.tensors[input];
+    const std::vector<Flow>& flows = flows_[input];
+    const std::vector<IndexId> indices = flows.empty()
+                                             ? draft_.add_indices(tensor.shape)
+                                             : draft_.copy_indices(flows.front().element.indices);
+    const Expr gradient = total(input, {indices, tensor.pattern}).value_or(number(0));
+    draft_.assign(output, indices, draft_.kinds.project(gradient, {Access{input, indices}}));
+  }
+
+ private:
+  std::optional<Expr> total(TensorId id, const Storage& storage) {
+    const std::string part = "grad_" + draft_.op.tensors[id].name + "_part";
+    std::optional<Expr> sum;
+    if (outputs_.contains(id)) sum = {Access{outputs_.at(id), storage.indices}};
+    std::size_t summands = 0;
+    for (const Flow& flow : flows_[id]) {
+      Expr term = gather(draft_, flow, storage.indices);
+      // A sum that is the same for many elements, such as all of a row's entries, is taken once.
+      if (term.as<Reduction>() && free_indices(term).size() < storage.indices.size()) {
+        term = draft_.try_let(part, term, loops_of(draft_.op, {id, storage.indices}));
+      }
+      if (sum && (++summands % most_summands == 0 || term_count(*sum) > most_terms)) {
+        sum = draft_.let(part, storage, *sum);
+      }
+      sum = sum ? *sum + term : term;
+    }
+    return sum;
+  }
+
+  Draft& draft_;
+  const Gradients& outputs_;
+  std::set<TensorId> active_;  // Whatever depends on the chosen inputs.
+  std::map<TensorId, std::vector<Flow>> flows_;
+};
+
+}  // namespace
+
+void sweep_back(Draft& draft, const Gradients& outputs, const Gradients& inputs) {
+  Sweep sweep(draft, outputs, inputs);
+  const std::vector<Statement> forward = draft.op.statements;
+  for (auto statement = forward.rbegin(); statement != forward.rend(); ++statement) {
+    sweep.visit(*statement);
+  }
+  for (const auto& [input, gradient] : inputs) sweep.finish(input, gradient);
+}
+
+}  // namespace spartile::dsl::gradient

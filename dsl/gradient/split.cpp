@@ -1,0 +1,90 @@
+#include "dsl/gradient/passes.hpp"
+
+namespace spartile::dsl::gradient {
+namespace {
+
+// A derivative repeats its function's parts, so its size can be the cube of theirs.
+constexpr std::size_t most_terms = 32;
+
+bool is_extreme(const Expr& expr) {
+  return expr.as<Reduction>() && expr.as<Reduction>()->reducer > Reducer::mean;
+}
+
+class Splitter {
+ public:
+  explicit Splitter(Draft& draft) : draft_(draft) {}
+
+  void add(Statement statement) {
+    target_ = draft_.op.tensors[statement.target];
+    loops_ = loops_of(draft_.op, statement);
+    split_operands(statement.value, loops_);
+    if (!holds_result(statement)) split(statement.value, loops_);
+    draft_.assign(statement.target, statement.indices, statement.value);
+  }
+
+  std::set<TensorId> parts;
+
+ private:
+  // Whether the target can stand for the value. A term is compared with its `max` for equality.
+  bool holds_result(const Statement& statement) const {
+    const Expr& value = statement.value;
+    if (target_.role == Tensor::Role::let) return true;
+    if (!is_extreme(value) && !value.is(Function::softmax)) return true;
+    if (!draft_.kinds.is_real({Access{statement.target}})) return false;
+    if (value.is(Function::softmax)) return true;
+    const auto* term = value.operands[0].as<Access>();
+    if (term == nullptr) return false;
+    const Tensor& source = draft_.op.tensors[term->tensor];
+    return source.role != Tensor::Role::let && !source.is_scalar_input() &&
+           source.type == target_.type && source.type_parameter == target_.type_parameter;
+  }
+
+  void split_operands(Expr& expr, const Loops& loops) {
+    const auto* reduction = expr.as<Reduction>();
+    for (Expr& operand : expr.operands) {
+      const bool is_message = reduction && &operand == expr.operands.data();
+      const Loops inner = is_message ? nested(loops, reduction->domain) : loops;
+      split_operands(operand, inner);
+      split(operand, inner);
+    }
+  }
+
+  void split(Expr& expr, const Loops& loops) {
+    std::set<IndexId> used = free_indices(expr);
+    if (expr.is(Function::softmax)) used.insert({loops_[0].index, loops_[1].index});
+    const std::optional<Storage> storage = storage_for(used, loops);
+    if (!storage) return;
+    const std::string role = role_of(expr, *storage, loops);
+    if (role.empty()) return;
+    expr = draft_.let(target_.name + "_" + role, *storage, expr);
+    parts.insert(expr.as<Access>()->tensor);
+  }
+
+  // The end of a part's name, or nothing for what stays where it is.
+  std::string role_of(const Expr& expr, const Storage& storage, const Loops& loops) const {
+    if (expr.is(Function::softmax)) return "softmax";
+    const auto* reduction = expr.as<Reduction>();
+    if (reduction == nullptr) return term_count(expr) > most_terms ? "part" : "";
+    // A sum for every step of another reduction would take more memory than the forward op does.
+    const bool is_small = loops.size() == loops_.size() ||
+                          storage.indices.size() < indices_of(loops).size() ||
+                          storage.indices.size() <= (storage.pattern == no_id ? 1 : 2);
+    const bool is_line = reduction->domain.is_sparse() && storage.pattern == no_id;
+    if (!is_small && !is_line && !is_extreme(expr)) return "";
+    return std::array{"sum", "mean", "min", "max"}.at(static_cast<int>(reduction->reducer));
+  }
+
+  Draft& draft_;
+  Tensor target_;
+  Loops loops_;
+};
+
+}  // namespace
+
+std::set<TensorId> split_statements(Draft& draft, const std::vector<Statement>& statements) {
+  Splitter splitter(draft);
+  for (const Statement& statement : statements) splitter.add(statement);
+  return splitter.parts;
+}
+
+}  // namespace spartile::dsl::gradient

@@ -1,0 +1,267 @@
+#include "dsl/print.hpp"
+
+#include <cmath>
+#include <numbers>
+
+#include "base/text.hpp"
+#include "base/utility.hpp"
+#include "dsl/wrap.hpp"
+
+namespace spartile::dsl {
+namespace {
+
+enum Precedence { disjunction, conjunction, comparison, additive, multiplicative, prefix, atom };
+
+Precedence precedence_of(const Expr& expr) {
+  if (const auto* value = expr.as<ExtentValue>()) {
+    return value->extent.text().find(' ') == std::string::npos ? atom : additive;
+  }
+  if (!expr.as<Function>() || !info_of(*expr.as<Function>()).is_operator()) return atom;
+  if (expr.operands.size() == 1) return prefix;
+  if (expr.is(Function::multiply) || expr.is(Function::divide)) return multiplicative;
+  if (expr.is(Function::add) || expr.is(Function::subtract)) return additive;
+  if (expr.is(Function::either)) return disjunction;
+  return expr.is(Function::both) ? conjunction : comparison;
+}
+
+std::string number_text(const Number& number) {
+  if (number.value == std::numbers::pi) return "pi";
+  const std::string text = fmt::format("{}", number.value);
+  return number.is_integer || text.find_first_of(".e") != std::string::npos ? text : text + ".0";
+}
+
+bool is_zero(const Expr& expr) { return expr.as<Number>() && expr.as<Number>()->value == 0; }
+
+bool is_dense_sum(const Expr& expr) {
+  const auto* reduction = expr.as<Reduction>();
+  return reduction && reduction->reducer == Reducer::sum &&
+         reduction->domain.form == Domain::Form::dense && is_zero(expr.operands[1]);
+}
+
+// Whether a tensor or a domain in `expr` tells the checker the range of `index`.
+bool implies_range(const Expr& expr, IndexId index) {
+  const auto* access = expr.as<Access>();
+  const auto* reduction = expr.as<Reduction>();
+  if (access) return contains(access->indices, index);
+  if (reduction && contains(reduction->domain.bound(), index)) return false;
+  if (reduction && (reduction->domain.anchor == index || reduction->domain.tap == index)) {
+    return true;
+  }
+  return std::ranges::any_of(expr.operands,
+                             [&](const Expr& operand) { return implies_range(operand, index); });
+}
+
+class Printer {
+ public:
+  explicit Printer(const Op& op) : op_(op), taken_(op.extents) {
+    for (const TypeParameter& type : op.types) taken_.push_back(type.name);
+    for (const Tensor& tensor : op.tensors) taken_.push_back(tensor.name);
+  }
+
+  std::string signature() const {
+    std::vector<std::string> types;
+    for (const auto& [name, fallback] : op_.types) {
+      types.push_back(fallback ? fmt::format("{} = {}", name, name_of(*fallback)) : name);
+    }
+    std::vector<std::string> inputs;
+    std::vector<std::string> outputs;
+    for (const Tensor& tensor : op_.tensors) {
+      if (tensor.role == Tensor::Role::let) continue;
+      (tensor.role == Tensor::Role::input ? inputs : outputs)
+          .push_back(fmt::format("{}{}: {}", tensor.role == Tensor::Role::inout ? "inout " : "",
+                                 tensor.name, type_of(tensor)));
+    }
+    const std::string head = "op " + op_.name + (types.empty() ? "" : "<" + join(types) + ">");
+    return wrap_signature(head, inputs, outputs);
+  }
+
+  std::string statement(const Statement& statement) {
+    const Tensor& target = op_.tensors[statement.target];
+    const bool is_let = target.role == Tensor::Role::let && !statement.relax;
+    open_.clear();
+    std::vector<std::string> binders;
+    for (const IndexId index : statement.indices) {
+      if (!is_let || (target.on_pattern() && binders.empty())) {
+        binders.push_back(open(index));
+      } else if (target.on_pattern() && binders.size() == 1) {
+        binders.push_back(domain({Domain::Form::row, index, target.pattern, statement.indices[0]},
+                                 statement.value));
+      } else {
+        binders.push_back(dense(index, statement.value));
+      }
+    }
+    const char* keyword = statement.relax ? "relax " : is_let ? "let " : "";
+    return wrap_statement(keyword + subscripted(target.name, binders), value(statement.value));
+  }
+
+ private:
+  static std::string subscripted(const std::string& name, const std::vector<std::string>& parts) {
+    return parts.empty() ? name : fmt::format("{}[{}]", name, join(parts));
+  }
+
+  static std::string option(std::string_view name, const WindowShape::Axes& axes,
+                            std::string_view fallback = "") {
+    const std::vector texts{axes[0].text(), axes[1].text(), axes[2].text()};
+    const std::string text =
+        std::ranges::count(texts, texts[0]) == 3 ? texts[0] : "[" + join(texts) + "]";
+    return text == fallback ? "" : fmt::format(", {} = {}", name, text);
+  }
+
+  std::string type_of(const Tensor& tensor) const {
+    const bool is_like = tensor.form == Tensor::Form::entries;
+    std::vector<std::string> shape;
+    for (const Extent& extent : std::span(tensor.shape).subspan(is_like ? 2 : 0)) {
+      shape.push_back(extent.text());
+    }
+    const std::string element =
+        tensor.type_parameter.empty() ? std::string(name_of(tensor.type)) : tensor.type_parameter;
+    if (is_like) return subscripted(element, shape) + " like " + op_.tensors[tensor.pattern].name;
+    if (tensor.form == Tensor::Form::dense) return subscripted(element, shape);
+    if (tensor.form == Tensor::Form::index) return subscripted("index", {tensor.bound.text()});
+    if (tensor.form == Tensor::Form::sparse) {
+      return subscripted(tensor.has_values ? "sparse " + element : "sparse", shape);
+    }
+    if (tensor.window == no_id) return subscripted("voxels", shape);
+    const WindowShape& window = op_.windows[tensor.window];
+    return fmt::format("voxels[{}] = strided({}{}{}{}{})", shape[0],
+                       op_.tensors[window.inputs].name, option("size", window.size),
+                       option("stride", window.stride), option("padding", window.padding, "0"),
+                       option("dilation", window.dilation, "1"));
+  }
+
+  // Brings an index into scope, under a name that hides no other.
+  std::string open(IndexId index) {
+    const std::string& stem = op_.indices[index].name;
+    std::string name = stem;
+    for (int number = 2; contains(taken_, name) || std::ranges::count(open_, name, &Open::name) > 0;
+         ++number) {
+      name = fmt::format("{:.100}{}", stem, number);
+    }
+    return open_.emplace_back(Open{index, name}).name;
+  }
+
+  std::string name(IndexId index) const {
+    return std::ranges::find(open_.rbegin(), open_.rend(), index, &Open::index)->name;
+  }
+
+  std::string element(const Access& access) const {
+    std::vector<std::string> subscripts;
+    subscripts.reserve(access.indices.size());
+    for (const IndexId index : access.indices) subscripts.push_back(name(index));
+    return subscripted(op_.tensors[access.tensor].name, subscripts);
+  }
+
+  std::string dense(IndexId index, const Expr& body) {
+    return open(index) +
+           (implies_range(body, index) ? "" : " < " + op_.indices[index].range.text());
+  }
+
+  // What comes after `in`.
+  std::string range(const Domain& domain) const {
+    if (domain.form == Domain::Form::window) {
+      const WindowShape& window = op_.windows[domain.window];
+      const bool is_strided = window.inputs != window.outputs;
+      return fmt::format(
+          "{}window({}, {}{}){}", domain.is_inverse ? "inverse_" : "",
+          op_.tensors[window.outputs].name, name(domain.anchor),
+          is_strided ? "" : option("size", window.size) + option("dilation", window.dilation, "1"),
+          domain.tap_is_given ? "[" + name(domain.tap) + "]" : "");
+    }
+    const std::string& over = op_.tensors[domain.pattern].name;
+    if (domain.form == Domain::Form::row) return subscripted(over, {name(domain.anchor)});
+    if (domain.form == Domain::Form::column) return subscripted(over, {":", name(domain.anchor)});
+    if (domain.is_inverse) return fmt::format("inverse_cell({}, {})", over, name(domain.anchor));
+    std::vector<std::string> arguments{over};
+    for (const IndexId index : domain.place) arguments.push_back(name(index));
+    return fmt::format("cell({})", join(arguments));
+  }
+
+  std::string domain(const Domain& domain, const Expr& body) {
+    if (domain.form == Domain::Form::dense) return dense(domain.index, body);
+    const std::string over = range(domain);
+    std::vector<std::string> binders;
+    for (const IndexId index : domain.bound()) {
+      binders.push_back(contains(domain.place, index) ? dense(index, body) : open(index));
+    }
+    return join(binders) + " in " + over;
+  }
+
+  std::string reduction(const Expr& expr) {
+    const Expr& empty = expr.operands[1];
+    const std::string options = is_zero(empty) ? "" : ", empty = " + value(empty);
+    const std::size_t outside = open_.size();
+    std::vector<std::string> binders;
+    const Expr* body = &expr;
+    do {
+      binders.push_back(domain(body->as<Reduction>()->domain, body->operands[0]));
+      body = body->operands.data();
+    } while (is_dense_sum(expr) && is_dense_sum(*body));
+    const std::string message = value(*body);
+    open_.resize(outside);
+    constexpr std::array reducers{"sum", "mean", "min", "max"};
+    return fmt::format("{}({}: {}{})", reducers.at(static_cast<int>(expr.as<Reduction>()->reducer)),
+                       join(binders), message, options);
+  }
+
+  std::string transform(const Transform& transform) const {
+    const Extent& length = transform.shape.back();
+    const bool is_irfft = transform.real && transform.inverse;
+    return fmt::format("{}{}fft({}{}{})", transform.inverse ? "i" : "", transform.real ? "r" : "",
+                       op_.tensors[transform.input].name,
+                       transform.axes == 3 ? "" : fmt::format(", axes = {}", transform.axes),
+                       is_irfft && length.name().empty() ? ", length = " + length.text() : "");
+  }
+
+  std::string call(const Expr& expr) {
+    const FunctionInfo& info = info_of(*expr.as<Function>());
+    const int own = precedence_of(expr);
+    std::vector<std::string> operands;
+    for (const Expr& operand : expr.operands) {
+      const int least = own + (!operands.empty() || own == comparison || own == prefix);
+      const bool is_bare = own == atom || precedence_of(operand) >= least;
+      operands.push_back(is_bare ? value(operand) : "(" + value(operand) + ")");
+    }
+    if (own == atom) return fmt::format("{}({})", info.spelling, join(operands));
+    if (own == prefix) return fmt::format("{}{}", info.spelling, operands[0]);
+    return fmt::format("{} {} {}", operands[0], info.spelling, operands[1]);
+  }
+
+  std::string value(const Expr& expr) {
+    return std::visit(
+        Overloaded{[](const Number& number) { return number_text(number); },
+                   [](const ExtentValue& extent) { return extent.extent.text(); },
+                   [&](const IndexValue& index) { return name(index.index); },
+                   [&](const Access& access) { return element(access); },
+                   [&](const Position& at) { return "position(" + element(at.entry) + ")"; },
+                   [&](Function) { return call(expr); },
+                   [&](const Reduction&) { return reduction(expr); },
+                   [&](const Transform& node) { return transform(node); }},
+        expr.node);
+  }
+
+  struct Open {
+    IndexId index;
+    std::string name;
+  };
+
+  const Op& op_;
+  std::vector<std::string> taken_;
+  std::vector<Open> open_;
+};
+
+}  // namespace
+
+std::string print_spec(const Op& op) {
+  Printer printer(op);
+  std::string text = printer.signature();
+  for (const Statement& statement : op.statements) text += printer.statement(statement);
+  text += "}\n";
+  if (op.schedule.keys().empty()) return text;
+  text += fmt::format("\nschedule {} {{\n", op.name);
+  for (const std::string& key : op.schedule.keys()) {
+    text += fmt::format("  {} = {}\n", key, *op.schedule.word(key));
+  }
+  return text + "}\n";
+}
+
+}  // namespace spartile::dsl

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "tests/support/ops.hpp"
+
+namespace spartile::test {
+
+/// Rows of up to five entries, some empty, with unsorted and repeated columns.
+Pattern small_pattern(int rows, int columns, unsigned seed = 1);
+
+/// What `gradient`, which came from `op`, takes: `inputs`, the outputs that it needs, and random
+/// values for the rest.
+data::Arrays gradient_inputs(const Op& op, const Op& gradient, const Bindings& bindings,
+                             const data::Arrays& inputs);
+
+/// Requires that the op's gradient, in f64 on the reference, agrees with finite differences, and
+/// that each input's gradient is the same when it is derived alone. `inputs` has any voxels.
+void check_by_differences(const Op& op, Bindings bindings, const data::Arrays& inputs = {});
+
+/// Requires that the device gives the reference's gradient.
+Report check_on_device(const Op& op, Bindings bindings, const data::Arrays& inputs = {});
+
+}  // namespace spartile::test
