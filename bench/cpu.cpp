@@ -1,4 +1,4 @@
-// Times a spec on the cpu device: spartile_bench_cpu SPEC NAME=VALUE...
+// Times a spec on the cpu device: spartile_bench_cpu SPEC [--grad] NAME=VALUE...
 // A value is a number, a type, or the source of a pattern or of voxels, as the command takes them.
 #include <fmt/core.h>
 
@@ -16,11 +16,12 @@ namespace {
 
 void time_spec(const std::string& spec, std::span<char*> words) {
   const Runtime cpu({.device = Device::cpu});
-  const Op op = builtin(spec).op();
+  const bool is_gradient = !words.empty() && words[0] == std::string_view("--grad");
+  const Op op = is_gradient ? builtin(spec).op().gradient() : builtin(spec).op();
   const std::vector<Parameter> parameters = op.parameters();
   Bindings bindings;
   data::Arrays inputs;
-  for (const std::string word : words) {
+  for (const std::string word : words.subspan(is_gradient)) {
     const std::string name = word.substr(0, word.find('='));
     const std::string value = word.substr(word.find('=') + 1);
     const auto parameter = std::ranges::find(parameters, name, &Parameter::name);
@@ -63,7 +64,7 @@ void time_spec(const std::string& spec, std::span<char*> words) {
 
 int main(int count, char** words) {
   if (count < 2) {
-    fmt::print(stderr, "usage: spartile_bench_cpu SPEC NAME=VALUE...\n");
+    fmt::print(stderr, "usage: spartile_bench_cpu SPEC [--grad] NAME=VALUE...\n");
     return 2;
   }
   try {

@@ -84,6 +84,7 @@ Translator::Value Translator::value_of(LevelId level, const Expr& expr) {
                                                    : out_.position(level, value->index)};
   }
   if (const auto* access = expr.as<Access>()) return load(level, *access, expr.kind);
+  if (const auto* position = expr.as<Position>()) return {out_.entry(level, position->entry)};
   if (!expr.as<Reduction>()) return call(level, expr);
 
   for (const Reduced& known : reduced_) {

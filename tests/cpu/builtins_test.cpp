@@ -24,13 +24,19 @@ const std::vector<Case> sparse_cases{{"spmm", "A", {"N"}},
                                      {"attention", "G", {"D", "H"}},
                                      {"gatv2", "G", {"D", "H"}}};
 
-void check_sparse(const Case& spec, const Pattern& pattern, ScalarType type, int width) {
+void check_sparse(const Case& spec, const Pattern& pattern, ScalarType type, int width,
+                  bool is_gradient = false) {
   CAPTURE(spec.spec, name_of(type), width);
   Bindings bindings{{spec.pattern, pattern}, {"T", type}, {spec.widths[0], width}};
   if (spec.widths.size() > 1) bindings.emplace(spec.widths[1], width < 20 ? 3 : 1);
   data::Arrays inputs;
   if (spec.spec == "gatv2") inputs.emplace("dropout", array_of(f32, {}, {0.25}));
-  check_cpu(builtin(spec.spec).op(), bindings, inputs);
+  const Op op = builtin(spec.spec).op();
+  if (!is_gradient) return static_cast<void>(check_cpu(op, bindings, inputs));
+  // A gradient may read the forward outputs, as this device computes them.
+  inputs = complete_inputs(op, bindings, inputs);
+  inputs.merge(run_on_cpu(op, bindings, inputs));
+  check_cpu(op.gradient(), bindings, inputs);
 }
 
 Bindings conv_bindings(const std::string& spec, ScalarType type, int channels, int filters) {
@@ -68,6 +74,27 @@ TEST_CASE("hubs, no entries and no rows") {
 
 TEST_CASE("enough work for several threads") {
   for (const Case& spec : sparse_cases) check_sparse(spec, ragged(1200, 900), f32, 24);
+}
+
+TEST_CASE("derived gradients") {
+  for (const Case& spec : sparse_cases) {
+    for (const ScalarType type : {bf16, f32, f64})
+      check_sparse(spec, ragged(50, 60), type, 7, true);
+    check_sparse(spec, ragged(700, 600), f32, 24, true);
+    check_sparse(spec, pattern_of(4, {{}, {}, {}}), f32, 5, true);
+  }
+  const data::Arrays frame{{"P", frame_of(scattered(600, 8))}};
+  for (const std::string spec : {"submanifold_conv", "strided_conv", "inverse_conv"}) {
+    check_cpu(builtin(spec).op().gradient(), conv_bindings(spec, f32, 5, 9), frame);
+  }
+  check_cpu(builtin("voxels_to_grid").op().gradient(),
+            {{"B", 1}, {"C", 5}, {"X", 7}, {"Y", 9}, {"Z", 8}}, frame);
+  check_cpu(builtin("spectral_filter").op().gradient(), {{"X", 3}, {"Y", 5}, {"Z", 6}});
+}
+
+TEST_CASE("traversals") {
+  for (const std::string spec : {"bfs", "shortest_paths"})
+    check_cpu(builtin(spec).op(), {{"G", hub(40)}});
 }
 
 TEST_CASE("convolutions and their gradients") {

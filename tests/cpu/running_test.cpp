@@ -118,6 +118,31 @@ TEST_CASE("extents may vary from run to run") {
   }
 }
 
+TEST_CASE("a plan follows a single-use pattern from run to run") {
+  const Op op = op_of(R"(op f(A: sparse f32[M, K], X: f32[M, N]) -> (Y: f32[K, N], P: f32 like A) {
+      P[i, k] = softmax(A[i, k] + i)
+      Y[k, n] = sum(i in A[:, k]: P[i, k] * X[i, n]) })");
+  Plan plan = cpu().plan(op, {{"A", SingleUse{30, 3, 30000}}, {"N", 4}});
+  for (const Rows& rows : {Rows{{0, 2}, {1}}, Rows{{1}, {0, 0}}, Rows{}, ragged_rows(30, 3, 1)}) {
+    std::vector<std::int32_t> offsets{0};
+    std::vector<std::int32_t> columns;
+    for (const auto& row : rows) {
+      columns.insert(columns.end(), row.begin(), row.end());
+      offsets.push_back(static_cast<std::int32_t>(columns.size()));
+    }
+    const Bindings bindings{{"A", pattern_of(3, rows)}, {"N", 4}};
+    const data::Arrays inputs = complete_inputs(op, bindings);
+    const data::DeviceTensors tensors(cpu(), op, bindings, inputs);
+    std::vector<Argument> arguments = tensors.outputs();
+    for (const Argument& input : tensors.inputs()) arguments.push_back(input);
+    arguments.emplace_back("A", PatternView(std::ssize(rows), 3, offsets, columns));
+    plan.run(arguments);
+    for (const auto& exact : data::exact_outputs(op, bindings, inputs)) {
+      require_close(tensors.download_outputs().at(exact.first), exact.second);
+    }
+  }
+}
+
 TEST_CASE("a plan follows its voxels from frame to frame") {
   const Op op = builtin("submanifold_conv").op();
   Voxels voxels = cpu().voxels(200);
