@@ -103,16 +103,17 @@ void check_by_differences(const Op& given, Bindings bindings, const data::Arrays
   }
 }
 
-Report check_on_device(const Op& op, Bindings bindings, const data::Arrays& inputs) {
+void check_gradient_on(const Runtime& runtime, const Op& op, Bindings bindings,
+                       const data::Arrays& inputs) {
   const Op gradient = op.gradient();
   CAPTURE(op.source(), gradient.source());
-  bindings = data::with_voxels(device(), op, bindings, inputs);
+  bindings = data::with_voxels(runtime, op, bindings, inputs);
   data::Arrays values = gradient_inputs(op, gradient, bindings, inputs);
-  const data::DeviceTensors tensors(device(), gradient, bindings, values);
-  Plan plan = device().plan(gradient, bindings, {.packed_tensors = true});
+  const data::DeviceTensors tensors(runtime, gradient, bindings, values);
+  Plan plan = runtime.plan(gradient, bindings, {.packed_tensors = true});
   plan.bind(tensors.inputs());
   plan.run(tensors.outputs());
-  device().synchronize();
+  runtime.synchronize();
 
   const data::Arrays outputs = tensors.download_outputs();
   for (const auto& exact : data::exact_outputs(gradient, bindings, values)) {
@@ -120,7 +121,6 @@ Report check_on_device(const Op& op, Bindings bindings, const data::Arrays& inpu
     const data::Array& result = outputs.at(exact.first);
     require_near(result, exact.second, data::tolerance_of(result.type));
   }
-  return plan.report();
 }
 
 }  // namespace spartile::test

@@ -16,7 +16,8 @@ data::Arrays gradient_inputs(const Op& op, const Op& gradient, const Bindings& b
 /// that each input's gradient is the same when it is derived alone. `inputs` has any voxels.
 void check_by_differences(const Op& op, Bindings bindings, const data::Arrays& inputs = {});
 
-/// Requires that the device gives the reference's gradient.
-Report check_on_device(const Op& op, Bindings bindings, const data::Arrays& inputs = {});
+/// Requires that a runtime gives the reference's gradient.
+void check_gradient_on(const Runtime& runtime, const Op& op, Bindings bindings,
+                       const data::Arrays& inputs = {});
 
 }  // namespace spartile::test

@@ -46,11 +46,12 @@ void check_small(const Op& op, const Bindings& types = {},
   Case small = small_case(op, sizes);
   small.bindings.insert(types.begin(), types.end());
   check_by_differences(op, small.bindings, small.inputs);
+  check_gradient_on(Runtime({.device = Device::cpu}), op, small.bindings, small.inputs);
 }
 
 void check_small_on_device(const Op& op) {
   const Case small = small_case(op);
-  check_on_device(op, small.bindings, small.inputs);
+  check_gradient_on(device(), op, small.bindings, small.inputs);
 }
 
 std::vector<Op> differentiable_builtins() {

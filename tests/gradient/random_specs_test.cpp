@@ -111,6 +111,13 @@ TEST_CASE("random specs agree with finite differences") {
   for_each_spec(200, [](const Op& op, const Bindings& sizes) { check_by_differences(op, sizes); });
 }
 
+TEST_CASE("random specs' gradients run on the cpu") {
+  const Runtime cpu({.device = Device::cpu});
+  for_each_spec(200,
+                [&](const Op& op, const Bindings& sizes) { check_gradient_on(cpu, op, sizes); });
+}
+
 TEST_CASE("random specs' gradients run on the device") {
-  for_each_spec(3, [](const Op& op, const Bindings& sizes) { check_on_device(op, sizes); });
+  for_each_spec(
+      3, [](const Op& op, const Bindings& sizes) { check_gradient_on(device(), op, sizes); });
 }
