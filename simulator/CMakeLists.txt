@@ -8,9 +8,11 @@ add_library(spartile_sim SHARED
   loader/decoder.cpp loader/order.cpp loader/rows.cpp loader/symbols.cpp loader/translate.cpp
   isa/async_copy.cpp isa/bits.cpp isa/collective.cpp isa/compare.cpp isa/convert.cpp
   isa/floating.cpp isa/integer.cpp isa/matrix.cpp isa/memory.cpp isa/opcodes.cpp
+  isa/tensor_core.cpp isa/warpgroup.cpp
   machine/access.cpp machine/async_copies.cpp machine/block.cpp machine/global_memory.cpp
   machine/launch.cpp machine/poison.cpp machine/race_checker.cpp machine/registers.cpp
   machine/traffic.cpp machine/warp.cpp machine/warp_polls.cpp machine/warp_waits.cpp
+  machine/async_products.cpp machine/race_checker_products.cpp machine/warpgroup.cpp
   driver/context.cpp driver/device.cpp driver/device_api.cpp driver/entry_point.cpp
   driver/extensions.cpp driver/graph_api.cpp driver/launch_api.cpp driver/memory_api.cpp
   driver/module.cpp driver/module_api.cpp)

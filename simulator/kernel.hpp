@@ -87,6 +87,7 @@ struct Instruction {
   bool saturate = false;
 
   std::array<Operand, max_operands> operands;  ///< In PTX's order, with vectors flattened.
+  std::vector<Operand> accumulators;           ///< Of a `wgmma`, which has up to 128.
   int line = 0;
   int position = 0;  ///< An index into the source map.
 
@@ -114,6 +115,7 @@ struct Kernel {
   uint32_t parameter_bytes = 0;
   uint32_t local_bytes = 0;
   uint32_t static_shared_bytes = 0;  ///< Dynamic shared memory starts here.
+  bool has_wgmma = false;
 
   /// "kernel.cu:40 (PTX line 212: ld.shared.f32)"
   std::string locate(const Instruction& instruction) const;

@@ -1,38 +1,16 @@
 // Tensor-core instructions. Their fragments share one layout: a register of a warp holds a tile of
 // 8 lines of 16 bytes, and lane l has bytes 4 (l % 4) to 4 (l % 4) + 3 of line l / 4.
 
-#include <fmt/core.h>
-
 #include "simulator/isa/floating.hpp"
 #include "simulator/isa/narrow_floats.hpp"
 #include "simulator/isa/opcodes.hpp"
+#include "simulator/isa/tensor_core.hpp"
 #include "simulator/machine/access.hpp"
 #include "simulator/machine/block.hpp"
 #include "simulator/machine/poison.hpp"
 
 namespace spartile::sim {
 namespace {
-
-void gather_whole_warp(Warp& warp, const Instruction& instruction, Mask lanes) {
-  warp.meet(instruction, lanes, all_lanes);
-}
-
-void require_whole_warp(const Warp& warp, Mask lanes) {
-  if (lanes == all_lanes) return;
-  warp.fault(
-      first_lane(lanes), CUDA_ERROR_LAUNCH_FAILED,
-      fmt::format("not every thread of the warp reaches this collective: lane {} has exited, "
-                  "or lies beyond the end of the block",
-                  first_lane(~lanes)));
-}
-
-void whole_warp(Decoder& decoder, Handler complete) {
-  decoder.require("sync");
-  decoder.require("aligned");
-  decoder.instruction.aligned = true;
-  decoder.instruction.execute = gather_whole_warp;
-  decoder.instruction.inner = complete;
-}
 
 constexpr int m = 16;
 constexpr int n = 8;
@@ -48,16 +26,9 @@ Lanes<double> unpack(Source<uint32_t> words, int half) {
   return values;
 }
 
-float truncate(double value) {
-  constexpr uint64_t f32_precision = ~uint64_t{0} << (52 - 23);
-  return static_cast<float>(std::bit_cast<double>(std::bit_cast<uint64_t>(value) & f32_precision));
-}
-
 /// Operands: four of D, four of A (top left, bottom left, top right, bottom right), two of B, four
 /// of C. A line of A is a row, and a line of B is a column. Lane l has columns 2 (l % 4) and
 /// 2 (l % 4) + 1 of row l / 4 of C and D, and then the same eight rows further down.
-///
-/// Tensor cores multiply exactly, and truncate the sum. A double holds each product exactly.
 template <class Format, int k>
 SPARTILE_SIM_USE_FMA_UNITS [[gnu::flatten]] void multiply_add(Warp& warp, const Operand* d) {
   const Operand* const a = d + 4;
@@ -98,7 +69,8 @@ SPARTILE_SIM_USE_FMA_UNITS [[gnu::flatten]] void multiply_add(Warp& warp, const 
     const auto addends = warp.read<float>(c[part]);
 #pragma omp simd
     for (int lane = 0; lane < warp_size; ++lane) {
-      results[part][lane] = truncate(products[part / 2][2 * lane + part % 2] + addends[lane]);
+      results[part][lane] =
+          truncate_to_f32(products[part / 2][2 * lane + part % 2] + addends[lane]);
     }
   }
   for (int part = 0; part < 4; ++part) {

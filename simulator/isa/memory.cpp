@@ -1,10 +1,11 @@
 // Loads, stores and atomics. Every access takes effect at once and for everyone, so scopes, fences
-// and cache hints are checked for spelling and then change nothing.
+// and cache hints are checked for spelling and then change nothing. Only a proxy fence is noted.
 #include <algorithm>
 
 #include "simulator/isa/lanewise.hpp"
 #include "simulator/isa/opcodes.hpp"
 #include "simulator/machine/access.hpp"
+#include "simulator/machine/block.hpp"
 #include "simulator/machine/poison.hpp"
 
 namespace spartile::sim {
@@ -195,7 +196,17 @@ void atom(Decoder& decoder) {
 
 void do_nothing(Warp&, const Instruction&, Mask) {}
 
+void fence_proxy(Warp& warp, const Instruction&, Mask lanes) {
+  if (RaceChecker* checker = warp.block().race_checker()) checker->fence_proxy(warp, lanes);
+}
+
 void fence(Decoder& decoder) {
+  if (decoder.take("proxy")) {
+    decoder.require("async");
+    decoder.take("shared::cta");
+    decoder.instruction.execute = fence_proxy;
+    return;
+  }
   decoder.take_one_of({"sc", "acq_rel", "acquire", "release"});
   if (!take_scope(decoder)) decoder.refuse("it is supported only with a scope");
   decoder.instruction.execute = do_nothing;

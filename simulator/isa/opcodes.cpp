@@ -23,9 +23,10 @@ Table merge(std::initializer_list<Opcodes> families) {
 void decode(Decoder& decoder) {
   // `add.f32` and `add.s32` have little in common but the name.
   static const Table floating = merge({floating_opcodes()});
-  static const Table all = merge({integer_opcodes(), floating_opcodes(), bit_opcodes(),
-                                  comparison_opcodes(), conversion_opcodes(), memory_opcodes(),
-                                  collective_opcodes(), matrix_opcodes(), async_copy_opcodes()});
+  static const Table all =
+      merge({integer_opcodes(), floating_opcodes(), bit_opcodes(), comparison_opcodes(),
+             conversion_opcodes(), memory_opcodes(), collective_opcodes(), matrix_opcodes(),
+             warpgroup_opcodes(), async_copy_opcodes()});
 
   const bool is_floating = floating.contains(decoder.name()) && decoder.has_floating_type();
   const Table& table = is_floating ? floating : all;

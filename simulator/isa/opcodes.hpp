@@ -27,6 +27,7 @@ Opcodes conversion_opcodes();
 Opcodes memory_opcodes();
 Opcodes collective_opcodes();
 Opcodes matrix_opcodes();
+Opcodes warpgroup_opcodes();
 Opcodes async_copy_opcodes();
 
 }  // namespace spartile::sim

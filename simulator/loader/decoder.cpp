@@ -81,6 +81,12 @@ void Decoder::sources(int count, int bits, Fit fit) {
   for (const ptx::Term& term : take_terms(count)) implied(read(term, bits, fit));
 }
 
+void Decoder::accumulators(int count) {
+  for (const ptx::Term& term : take_terms(count)) {
+    instruction.accumulators.push_back(written(term, 32, Fit::exact));
+  }
+}
+
 void Decoder::destination_and_predicate(int bits) {
   if (has_more_operands() && operation_.operands[next_operand_].shape == Shape::pair) {
     const ptx::Operand& pair = take_operand();

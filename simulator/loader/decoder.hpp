@@ -50,6 +50,8 @@ class Decoder {
   /// `{a, b, ...}`
   void destinations(int count, int bits, Fit fit = Fit::exact);
   void sources(int count, int bits, Fit fit = Fit::exact);
+  /// A vector of 32-bit registers for `Instruction::accumulators`.
+  void accumulators(int count);
   /// `d` or `d|p`. It makes two operands either way.
   void destination_and_predicate(int bits);
   /// `[a+offset]`. Returns the offset, and corrects `space` if the variable named lives elsewhere.

@@ -24,6 +24,7 @@ void for_each_register(Instruction& instruction, Visit visit) {
       visit(operand);
     }
   }
+  for (Operand& accumulator : instruction.accumulators) visit(accumulator);
 }
 
 std::unordered_map<uint32_t, Register> survey(std::vector<Instruction>& code) {
@@ -33,7 +34,9 @@ std::unordered_map<uint32_t, Register> survey(std::vector<Instruction>& code) {
     for_each_register(code[index], [&](const Operand& operand) {
       const Register if_first{block_of[index], operand.written && !code[index].guarded()};
       Register& known = registers.try_emplace(operand.index, if_first).first->second;
-      known.temporary = known.temporary && known.basic_block == block_of[index];
+      // A wgmma keeps its registers beyond its own instruction.
+      known.temporary = known.temporary && known.basic_block == block_of[index] &&
+                        code[index].accumulators.empty();
       known.last_mention = index;
     });
   }

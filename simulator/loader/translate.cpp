@@ -64,6 +64,11 @@ class Translator {
     Decoder decoder(operation, symbols_);
     Instruction& instruction = decoder.instruction;
     if (decoder.name() == "call") return inline_call(decoder);
+    if (decoder.name() == "wgmma") {
+      const ptx::Target& target = module_.target;
+      if (target.architecture != 90 || !target.exact) decoder.refuse("it needs .target sm_90a");
+      kernel_.has_wgmma = true;
+    }
 
     if (decoder.name() == "bra") {
       decoder.take("uni");

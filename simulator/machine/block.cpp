@@ -13,6 +13,7 @@ Block::Block(Launch& launch)
   for (int first = 0; first < threads; first += warp_size) {
     warps_.push_back(std::make_unique<Warp>(*this, first, lanes_below(threads - first)));
   }
+  if (launch.kernel.has_wgmma) warpgroups_.resize((warps_.size() - 1) / warpgroup_warps + 1);
   if (launch.options.checks && !shared_cells_.empty()) {
     race_checker_.emplace(launch.kernel, shared_cells_.size(), warps_.size());
   }
@@ -38,8 +39,9 @@ void Block::take_turn(Shuffler& shuffler) {
     // No warp gave way, so every thread has exited or waits for others.
     const auto is_live = [](const auto& warp) { return warp->live() != 0; };
     const auto waiter = std::find_if(warps_.begin(), warps_.end(), is_live);
+    if (waiter != warps_.end()) check_barrier(**waiter);
+    for (const Warpgroup& group : warpgroups_) group.check_none_is_behind();
     if (waiter == warps_.end()) return finish();
-    check_barrier(**waiter);
     open_barrier();
   }
 }

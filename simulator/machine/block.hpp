@@ -36,6 +36,7 @@ class Block {
   Region shared_memory() { return {0, shared_cells_.size(), shared_cells_.data()}; }
   /// Null when the checks are off.
   RaceChecker* race_checker() { return race_checker_ ? &*race_checker_ : nullptr; }
+  Warpgroup& warpgroup(int number) { return warpgroups_[number]; }
   SectorSet& loaded_sectors() { return loaded_sectors_; }
 
   /// While a barrier opens: how many threads reached it, and how many of them voted for it.
@@ -57,6 +58,7 @@ class Block {
   Dim3 index_{};
   bool finished_ = false;
   std::vector<std::unique_ptr<Warp>> warps_;
+  std::vector<Warpgroup> warpgroups_;
   std::vector<std::byte> shared_cells_;
   std::optional<RaceChecker> race_checker_;
   SectorSet loaded_sectors_;

@@ -28,11 +28,19 @@ RaceChecker::RaceChecker(const Kernel& kernel, size_t shared_bytes, size_t warps
     : kernel_(kernel),
       cell_shift_(std::countr_zero(smallest_shared_access(kernel))),
       cells_(shared_bytes >> cell_shift_),
-      warp_clocks_(warps) {}
+      warp_clocks_(warps),
+      runs_(kernel.has_wgmma ? (shared_bytes >> run_shift) + 1 : 0),
+      proxy_fences_(kernel.has_wgmma ? warps * warp_size : 0) {}
 
-void RaceChecker::start_block() { block_start_ = last_barrier_ = ++now_; }
+void RaceChecker::start_block() {
+  block_start_ = last_barrier_ = ++now_;
+  std::ranges::fill(runs_, Run{});
+}
 
-void RaceChecker::synchronize_block() { last_barrier_ = ++now_; }
+void RaceChecker::synchronize_block() {
+  last_barrier_ = ++now_;
+  for (ProxyFences& fences : proxy_fences_) fences.before_barrier = fences.latest;
+}
 
 void RaceChecker::synchronize_lanes(int warp, Mask lanes) {
   WarpClock& clock = warp_clocks_[warp];
@@ -111,6 +119,7 @@ void RaceChecker::check_write(const Touch& touch, const Cell& cell, Event write,
 }
 
 [[gnu::flatten]] void RaceChecker::write(const Touch& touch, Mask changed) {
+  if (!runs_.empty()) check_products_are_done(touch);
   for_each_cell(touch, [&](Cell& cell, Event write, int lane) {
     check_write(touch, cell, write, has_lane(changed, lane));
     cell.write = write;
@@ -118,6 +127,7 @@ void RaceChecker::check_write(const Touch& touch, const Cell& cell, Event write,
 }
 
 [[gnu::flatten]] void RaceChecker::start_copy(const Touch& touch) {
+  if (!runs_.empty()) check_products_are_done(touch);
   for_each_cell(touch, [&](Cell& cell, Event write, int) {
     check_write(touch, cell, write, true);
     write.in_flight = true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -35,7 +36,16 @@ class RaceChecker {
   void start_copy(const Touch& touch);
   void land_copy(const Touch& touch);
 
+  // wgmma (race_checker_products.cpp). It reads runs of 16 bytes, which are given by number.
+
+  /// A product sees a write only after this fence in the thread that wrote.
+  void fence_proxy(const Warp& warp, Mask lanes);
+  void start_product(const Warp& warp, const Instruction& product, std::span<const uint32_t> runs);
+  void end_product(const Warp& warp, std::span<const uint32_t> runs);
+
  private:
+  static constexpr int run_shift = 4;
+
   struct Event {
     uint32_t time = 0;
     uint32_t thread : 10 = 0;
@@ -58,6 +68,24 @@ class RaceChecker {
     Lanes<Lanes<uint32_t>> pairs{};
   };
 
+  struct Run {
+    Event latest_read;
+    uint32_t waited = 0;        ///< When a warp last waited for a product that read it.
+    Mask waiters = 0;           ///< The warps that did so between the same two barriers.
+    uint32_t products = 0;      ///< That are reading it.
+    bool is_published = false;  ///< Any warp's product may read it, until the next write.
+  };
+
+  /// The times of a thread's proxy fences.
+  struct ProxyFences {
+    uint32_t latest = 0;
+    uint32_t before_barrier = 0;
+  };
+
+  /// Returns whether the run is published.
+  bool check_product_reads(const Touch& touch, uint32_t run, Event read) const;
+  [[gnu::noinline]] void check_products_are_done(const Touch& touch);
+
   template <class Visit>
   void for_each_cell(const Touch& touch, Visit visit);
   bool ordered(Event earlier, Event later) const;
@@ -74,6 +102,9 @@ class RaceChecker {
   int cell_shift_;  ///< A cell is as large as the kernel's smallest shared access.
   std::vector<Cell> cells_;
   std::vector<WarpClock> warp_clocks_;
+  // These two are empty in a kernel without wgmma.
+  std::vector<Run> runs_;
+  std::vector<ProxyFences> proxy_fences_;
   // Time moves on at each synchronisation, and never back, so a new block need not clear anything.
   uint32_t now_ = 0;
   uint32_t block_start_ = 0;

@@ -56,6 +56,12 @@ void Warp::start() {
   instructions_ = 0;
   polls_.clear();
   async_copies.clear();
+  const Kernel& kernel = launch_.kernel;
+  async_products.reset(kernel.has_wgmma && launch_.options.checks ? kernel.register_rows : 0);
+}
+
+Warpgroup& Warp::warpgroup() const {
+  return block_.warpgroup(first_thread_ / warp_size / warpgroup_warps);
 }
 
 void Warp::begin_turn() { quantum_end_ = instructions_ + quantum; }
@@ -93,6 +99,7 @@ bool Warp::resume_lowest_path() {
 void Warp::run_path() {
   const Instruction* const code = launch_.kernel.code.data();
   uint8_t* const form_was_run = launch_.form_was_run.data();
+  const bool watches_registers = async_products.is_watching();
   while (pc_ < stop_pc_) {
     const Instruction& instruction = code[pc_++];
     instructions_ += instruction.counted;
@@ -101,6 +108,9 @@ void Warp::run_path() {
 
     current_ = &instruction;
     form_was_run[instruction.form] = true;
+    if (watches_registers) [[unlikely]] {
+      async_products.touch_registers(*this, instruction, lanes);
+    }
     if (instruction.flow == Flow::next) {
       instruction.execute(*this, instruction, lanes);
     } else {

@@ -9,7 +9,9 @@
 
 #include "simulator/kernel.hpp"
 #include "simulator/machine/async_copies.hpp"
+#include "simulator/machine/async_products.hpp"
 #include "simulator/machine/registers.hpp"
+#include "simulator/machine/warpgroup.hpp"
 
 namespace spartile::sim {
 
@@ -25,6 +27,8 @@ class Warp : public Registers {
   Block& block() const { return block_; }
   Launch& launch() const { return launch_; }
   int thread(int lane) const { return first_thread_ + lane; }
+  Warpgroup& warpgroup() const;
+  int place_in_group() const { return first_thread_ / warp_size % warpgroup_warps; }
   Mask live() const { return live_; }
   Mask exited() const { return existing_ & ~live_; }
   uint64_t instructions() const { return instructions_; }
@@ -75,6 +79,7 @@ class Warp : public Registers {
   Row offers{};
   Mask votes = 0;
   AsyncCopies async_copies;
+  AsyncProducts async_products;
 
  private:
   struct Path {

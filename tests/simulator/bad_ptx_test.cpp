@@ -24,7 +24,7 @@ std::string module_with(const std::string& statement) {
 TEST_CASE("each kind of mistake is named") {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"frobnicate.b32 r0, r1;", "frobnicate.b32: this instruction is not supported"},
-      {"wgmma.fence.sync.aligned;", "not supported"},
+      {"wgmma.fence.sync.aligned;", "it needs .target sm_90a"},
       {"add.sat.s32 r0, r1, r2;", "the modifier .sat is not supported"},
       {"add.s32.s32 r0, r1, r2;", "the modifier .s32 is not supported"},
       {"add.f16x2 r0, r1, r2;", "the type .f16x2 is not supported"},

@@ -24,7 +24,9 @@ std::string compile_to_ptx(const std::string& source, int architecture,
   load_nvrtc_builtins();
   const std::string target = "-arch=compute_" + std::to_string(architecture);
   std::vector options{target.c_str(), "-std=c++20", "-lineinfo"};
-  for (const std::string& option : more_options) options.push_back(option.c_str());
+  for (const std::string& option : more_options) {
+    (option.starts_with("-arch=") ? options.front() : options.emplace_back()) = option.c_str();
+  }
 
   nvrtcProgram program = nullptr;
   nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr);

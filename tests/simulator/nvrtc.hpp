@@ -6,6 +6,7 @@
 namespace spartile::sim::test {
 
 /// Compiles CUDA source to PTX as the runtime does. Its lines are reported as "kernel.cu:N".
+/// An `-arch=` among the options takes the place of `architecture`.
 std::string compile_to_ptx(const std::string& source, int architecture = 80,
                            const std::vector<std::string>& more_options = {});
 

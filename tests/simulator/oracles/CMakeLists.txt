@@ -15,7 +15,8 @@ endif()
 set(generated ${PROJECT_BINARY_DIR}/oracles)
 file(MAKE_DIRECTORY ${generated})
 
-set(ptx_files triton_product_fp16 triton_product_bf16 triton_product_fp32 triton_softmax)
+set(ptx_files triton_product_fp16 triton_product_bf16 triton_product_fp32 triton_softmax
+    triton_product_fp16_sm90 triton_product_bf16_sm90 triton_product_fp32_sm90 triton_chain_sm90)
 list(TRANSFORM ptx_files REPLACE ".+" "${generated}/\\0.ptx")
 add_custom_command(OUTPUT ${ptx_files}
   COMMAND ${CMAKE_COMMAND} -E env TRITON_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/triton-cache
@@ -25,10 +26,11 @@ add_custom_command(OUTPUT ${ptx_files}
 
 add_executable(compile_oracle compile_oracle.cpp)
 target_link_libraries(compile_oracle PRIVATE simulator_test_nvrtc)
-foreach(name cub_kernels cute_kernels)
+set(cute_warpgroups_options -arch=compute_90a)
+foreach(name cub_kernels cute_kernels cute_warpgroups)
   add_custom_command(OUTPUT ${generated}/${name}.ptx
     COMMAND compile_oracle ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu ${generated}/${name}.ptx
-            -default-device -DNDEBUG
+            -default-device -DNDEBUG ${${name}_options}
             -I${SPARTILE_CUB_DIR} -I${SPARTILE_CUTE_DIR} -I${SPARTILE_CUDA_INCLUDE_DIR}
     DEPENDS ${name}.cu compile_oracle
     VERBATIM)

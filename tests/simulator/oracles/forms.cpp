@@ -54,7 +54,7 @@ std::string normalized(const std::string& form) {
 std::vector<std::string> forms_in(const std::string& source) {
   static const std::regex statement(
       R"((?:^|[\s;{}])((?:mma|wmma|wgmma|tcgen05|ldmatrix|stmatrix|movmatrix|shfl|vote|match|redux)"
-      R"(|elect|bar\.warp|cp|mbarrier)\.[^\s;]*)([^;]*))");
+      R"(|elect|bar\.warp|cp|mbarrier|fence\.proxy)\.[^\s;]*)([^;]*))");
   static const std::regex literal_size(R"(\]\s*,\s*(\d+))");
 
   const std::string literals = split(source).literals;

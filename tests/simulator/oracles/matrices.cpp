@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <random>
+#include <regex>
 
 #include "tests/simulator/gpu.hpp"
 #include "tests/simulator/oracles/oracles.hpp"
@@ -37,24 +38,22 @@ auto upload(const Matrix& matrix, Encode encode) {
   return Buffer(tabulate(matrix.size(), [&](int index) { return encode(matrix[index]); }));
 }
 
-/// Triton's blocks have 4 warps here, and it appends two scratch pointers that these never use.
+/// Triton appends two scratch pointers, which these never use.
 template <class... Arguments>
-void launch_triton(const std::string& file, const char* kernel, Extents grid,
+void launch_triton(const std::string& ptx, const char* kernel, Extents grid,
                    Arguments... arguments) {
-  const std::string ptx = oracle_ptx(file);
+  const unsigned threads = std::stoi(ptx.substr(ptx.find(' ', ptx.find(".reqntid"))));
   const unsigned shared_bytes = std::stoi(ptx.substr(ptx.find(':') + 1));
-  Module(ptx).kernel(kernel)({grid, 128, shared_bytes}, arguments..., nullptr, nullptr);
+  Module(ptx).kernel(kernel)({grid, threads, shared_bytes}, arguments..., nullptr, nullptr);
 }
 
 template <class Encode>
-void check_triton_product(const std::string& type, Encode encode) {
+void check_triton_product(const std::string& ptx, Encode encode) {
   constexpr int m = 112, n = 128, k = 160;  // the second row of tiles is partly masked
   const Matrix a = small_integers(m * k, 1);
   const Matrix b = small_integers(k * n, 2);
   const Buffer<float> c(m * n);
-  launch_triton("triton_product_" + type, "product", {2, 2}, upload(a, encode), upload(b, encode),
-                c, m, n, k);
-  CAPTURE(type);
+  launch_triton(ptx, "product", {2, 2}, upload(a, encode), upload(b, encode), c, m, n, k);
   CHECK(c.read() == product(a, b, m, n, k));
 }
 
@@ -62,7 +61,7 @@ void check_triton_softmax() {
   constexpr int rows = 3, n = 400;
   const Matrix x = small_integers(rows * n, 3);
   const Buffer<float> y(x.size());
-  launch_triton("triton_softmax", "softmax", rows, Buffer(x), y, n);
+  launch_triton(oracle_ptx("triton_softmax"), "softmax", rows, Buffer(x), y, n);
 
   const Matrix actual = y.read();
   for (int row = 0; row < rows; ++row) {
@@ -74,13 +73,67 @@ void check_triton_softmax() {
   }
 }
 
+/// `ptx_for` takes Triton's name for a type.
+template <class Ptx>
+void check_triton_products(Ptx ptx_for) {
+  check_triton_product(ptx_for("fp16"), to_f16);
+  check_triton_product(ptx_for("bf16"), to_bf16);
+  check_triton_product(ptx_for("fp32"), [](float value) { return value; });
+}
+
+void check_triton_chain() {
+  const Matrix a = small_integers(128 * 64, 6);
+  Matrix b = small_integers(64 * 64, 7);
+  for (float& value : b) value = std::trunc(value / 8);  // so that a × b is exact in f16
+  const Buffer<float> c(a.size());
+  launch_triton(oracle_ptx("triton_chain_sm90"), "chain", 1, upload(a, to_f16), upload(b, to_f16),
+                c);
+  CHECK(c.read() == product(product(a, b, 128, 64, 64), b, 128, 64, 64));
+}
+
+void check_cute_warpgroups() {
+  struct Case {
+    std::string type;
+    int n;
+    float sign = 1;
+  };
+  const Module module(oracle_ptx("cute_warpgroups"));
+  for (const Case& each : std::vector<Case>{{"f16", 64},
+                                            {"f16", 128},
+                                            {"f16", 256},
+                                            {"bf16", 64, -1},
+                                            {"bf16", 128},
+                                            {"bf16", 256, -1},
+                                            {"tf32", 8}}) {
+    const int n = each.n;
+    const Matrix a = small_integers(64 * 64, 8);
+    const Matrix b = small_integers(n * 64, 9);
+    const Matrix factor =
+        tabulate(64 * n, [&](int at) { return each.sign * b[at % n * 64 + at / n]; });
+    const Buffer<float> c(64 * n);
+    module.kernel(each.type + "_" + std::to_string(n))({1, 128}, Buffer(a), Buffer(b), c);
+    CAPTURE(each.type, n);
+    CHECK(c.read() == product(a, factor, 64, n, 64));
+  }
+}
+
 }  // namespace
 
 void run_triton_oracles() {
-  check_triton_product("fp16", to_f16);
-  check_triton_product("bf16", to_bf16);
-  check_triton_product("fp32", [](float value) { return value; });
+  check_triton_products(
+      [](const std::string& type) { return oracle_ptx("triton_product_" + type); });
   check_triton_softmax();
+}
+
+void run_warpgroup_oracles() {
+  // Triton puts no proxy fence between cp.async and wgmma, which PTX asks for. Adding one changes
+  // no result, and lets its pipeline run under every check.
+  check_triton_products([](const std::string& type) {
+    return std::regex_replace(oracle_ptx("triton_product_" + type + "_sm90"),
+                              std::regex("cp.async.wait_group[^;]*;"), "$& fence.proxy.async;");
+  });
+  check_triton_chain();
+  check_cute_warpgroups();
 }
 
 void run_cute_oracles() {

@@ -11,6 +11,8 @@ void run_cub_oracles();
 void run_cute_oracles();
 void run_triton_oracles();
 void run_vkfft_oracles();
+/// Triton's and CuTe's wgmma kernels, for sm_90 alone.
+void run_warpgroup_oracles();
 
 /// PTX that the build generated. It lies in oracles/, beside the folder of this program.
 std::string oracle_ptx(const std::string& name);

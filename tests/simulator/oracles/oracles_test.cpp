@@ -42,6 +42,13 @@ TEST_CASE("Triton's matrix products and softmax") {
   run_triton_oracles();
 }
 
+TEST_CASE("Triton's and CuTe's wgmma products") {
+  const Gpu gpu;
+  int major = 0;
+  check(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
+  if (major == 9) run_warpgroup_oracles();
+}
+
 TEST_CASE("VkFFT's transforms") {
   const Gpu gpu;
   run_vkfft_oracles();
@@ -53,6 +60,7 @@ TEST_CASE("an oracle executes every cross-lane or asynchronous form that the tem
   run_cub_oracles();
   run_cute_oracles();
   run_triton_oracles();
+  run_warpgroup_oracles();
 
   const std::set<std::string> executed = Gpu::executed_forms();
   size_t forms_seen = 0;

@@ -24,6 +24,16 @@ def product(a, b, c, m, n, k):
 
 
 @triton.jit
+def chain(a, b, c):
+    """c = (a @ b) @ b, for a of 128 x 64. The second product's left factor stays in registers."""
+    columns = tl.arange(0, 64)[None, :]
+    places = tl.arange(0, 128)[:, None] * 64 + columns
+    right = tl.load(b + tl.arange(0, 64)[:, None] * 64 + columns)
+    first = tl.dot(tl.load(a + places), right)
+    tl.store(c + places, tl.dot(first.to(right.dtype), right))
+
+
+@triton.jit
 def softmax(x, y, n):
     """One row of at most 512 for each block."""
     columns = tl.arange(0, 512)
@@ -33,12 +43,12 @@ def softmax(x, y, n):
     tl.store(y + places, weights / tl.sum(weights), mask=columns < n)
 
 
-def write(path, kernel, types):
+def write(path, kernel, types, architecture=80, warps=4):
     # Triton copies asynchronously only when it knows that everything is aligned.
     aligned = {(index,): [["tt.divisibility", 16]] for index in range(len(types))}
     source = ASTSource(kernel, dict(zip(kernel.arg_names, types, strict=True)), attrs=aligned)
-    options = {"num_warps": 4, "num_stages": 3}
-    compiled = triton.compile(source, target=GPUTarget("cuda", 80, 32), options=options)
+    options = {"num_warps": warps, "num_stages": 3}
+    compiled = triton.compile(source, target=GPUTarget("cuda", architecture, 32), options=options)
     path.write_text(f"// dynamic shared bytes: {compiled.metadata.shared}\n{compiled.asm['ptx']}")
 
 
@@ -46,6 +56,8 @@ def main(folder):
     for name in ("fp16", "bf16", "fp32"):
         types = [f"*{name}", f"*{name}", "*fp32", "i32", "i32", "i32"]
         write(folder / f"triton_product_{name}.ptx", product, types)
+        write(folder / f"triton_product_{name}_sm90.ptx", product, types, 90)
+    write(folder / "triton_chain_sm90.ptx", chain, ["*fp16", "*fp16", "*fp32"], 90, warps=8)
     write(folder / "triton_softmax.ptx", softmax, ["*fp32", "*fp32", "i32"])
 
 

@@ -1,0 +1,257 @@
+// wgmma: the asynchronous product of four warps. Each warp makes 16 of its 64 rows, at once. That
+// it may take until the wait is left to the checks, which let nothing see the difference.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+#include "simulator/isa/descriptor.hpp"
+#include "simulator/isa/floating.hpp"
+#include "simulator/isa/narrow_floats.hpp"
+#include "simulator/isa/opcodes.hpp"
+#include "simulator/isa/tensor_core.hpp"
+#include "simulator/loader/decoder.hpp"
+#include "simulator/machine/block.hpp"
+#include "simulator/machine/poison.hpp"
+
+namespace spartile::sim {
+namespace {
+
+constexpr int m = 16;
+constexpr int widest = 256;
+
+/// The bits of `Instruction::mode`.
+enum Mode { left_in_registers = 1, negated = 2, left_transposed = 4, right_transposed = 8 };
+
+/// The operands beside the accumulators.
+struct Operands {
+  explicit Operands(const Instruction& instruction)
+      : left(instruction.operands.data(), instruction.mode & left_in_registers ? 4 : 1),
+        right(instruction.operands[left.size()]),
+        keeps_totals(instruction.operands[left.size() + 1]) {}
+
+  std::span<const Operand> left;  ///< Fragments as `mma` has them, or a descriptor.
+  const Operand& right;
+  const Operand& keeps_totals;
+};
+
+uint64_t descriptor_in(const Warp& warp, const Operand& operand) {
+  const auto bits = warp.read<uint64_t>(operand);
+  if (const Mask others = lanes_where([=](int lane) { return bits[lane] != bits[0]; })) {
+    warp.fault(first_lane(others), CUDA_ERROR_LAUNCH_FAILED,
+               "the threads of a warpgroup must agree on a descriptor");
+  }
+  if (Descriptor(bits[0]).has_base_offset()) {
+    warp.fault(0, CUDA_ERROR_ILLEGAL_INSTRUCTION, "a descriptor's base offset is not supported");
+  }
+  return bits[0];
+}
+
+/// Adds the runs of `count` rows of A or columns of B from `first` on, in the order of
+/// `Factor::load`.
+template <int k>
+void list_runs(Descriptor descriptor, bool transposed, int first, int count,
+               std::vector<uint32_t>& runs) {
+  for (int index = 0; index < 2 * count; ++index) {
+    runs.push_back(transposed ? descriptor.across_k(2 * first / k + index / k, index % k)
+                              : descriptor.along_k(first + index / 2, index % 2));
+  }
+}
+
+void check_bounds(const Warp& warp, std::span<const uint32_t> runs) {
+  const Region shared = warp.block().shared_memory();
+  const uint64_t last = uint64_t{std::ranges::max(runs)} * Descriptor::run_bytes;
+  if (shared.holds(last, Descriptor::run_bytes)) return;
+  warp.fault(0, CUDA_ERROR_ILLEGAL_ADDRESS,
+             fmt::format("invalid access of 16 bytes to shared memory: out of bounds at offset {} "
+                         "of {}",
+                         last, shared.bytes));
+}
+
+/// Up to `Places` rows of A or columns of B.
+template <class Format, int k, int Places>
+struct Factor {
+  using Bits = std::conditional_t<k == 8, uint32_t, uint16_t>;
+  static constexpr int run = k / 2;
+
+  void load(Region shared, std::span<const uint32_t> runs, bool transposed) {
+    for (size_t index = 0; index < runs.size(); ++index) {
+      const std::byte* const cells = shared.at(uint64_t{runs[index]} * Descriptor::run_bytes);
+      std::array<float, run> elements;
+#pragma omp simd
+      for (int e = 0; e < run; ++e) {
+        elements[e] = Format::to_float(load_cell<Bits>(cells + e * sizeof(Bits)));
+      }
+      if (transposed) {
+        for (int e = 0; e < run; ++e) values[index % k][index / k * run + e] = elements[e];
+      } else {
+        for (int e = 0; e < run; ++e) values[index % 2 * run + e][index / 2] = elements[e];
+      }
+    }
+  }
+
+  void unpack(const Warp& warp, std::span<const Operand> fragments) {
+    constexpr int per_word = run / 4;
+    for (int part = 0; part < 4; ++part) {
+      const auto words = warp.read<uint32_t>(fragments[part]);
+      for (int lane = 0; lane < warp_size; ++lane) {
+        for (int e = 0; e < per_word; ++e) {
+          values[part / 2 * run + lane % 4 * per_word + e][part % 2 * 8 + lane / 4] =
+              Format::to_float(words[lane] >> 16 * e);
+        }
+      }
+    }
+  }
+
+  double values[k][Places];
+};
+
+/// Every four accumulators hold 8 columns, as those of an `mma` do. It must not fault, since GCC
+/// lets no exception out of a function with clones.
+template <class Format, int k>
+SPARTILE_SIM_USE_FMA_UNITS [[gnu::flatten]] void multiply_add(Warp& warp,
+                                                              const Instruction& instruction,
+                                                              std::span<const uint32_t> runs) {
+  const Region shared = warp.block().shared_memory();
+  const Operands operands(instruction);
+  const int mode = instruction.mode;
+  const int n = 2 * static_cast<int>(instruction.accumulators.size());
+  Factor<Format, k, m> left;
+  Factor<Format, k, widest> right;
+  if (mode & left_in_registers) {
+    left.unpack(warp, operands.left);
+  } else {
+    left.load(shared, runs.first(2 * size_t{m}), mode & left_transposed);
+  }
+  right.load(shared, runs.last(2 * size_t(n)), mode & right_transposed);
+
+  const double sign = mode & negated ? -1 : 1;
+  const Mask keeping = warp.read_mask(operands.keeps_totals);
+  for (int first = 0; first < n; first += 8) {
+    double products[2][8 * 8];
+    for (int row = 0; row < m; ++row) {
+#pragma omp simd
+      for (int column = 0; column < 8; ++column) {
+        double sum = -0.0;
+#pragma GCC unroll 16
+        for (int step = 0; step < k; ++step) {
+          sum += left.values[step][row] * right.values[step][first + column];
+        }
+        products[row / 8][row % 8 * 8 + column] = sign * sum;
+      }
+    }
+    for (int part = 0; part < 4; ++part) {
+      const Operand& total = instruction.accumulators[first / 2 + part];
+      if (keeping != all_lanes) warp.write(total, ~keeping, [](int) { return -0.0f; });
+      const auto addends = warp.read<float>(total);
+      warp.write(total, all_lanes, [&](int lane) {
+        return canonical(truncate_to_f32(products[part / 2][2 * lane + part % 2] + addends[lane]));
+      });
+    }
+  }
+}
+
+void keep_in_step(Warp& warp, const Instruction& instruction, Mask lanes,
+                  Warpgroup::Descriptors descriptors = {}) {
+  require_whole_warp(warp, lanes);
+  if (warp.launch().options.checks) warp.warpgroup().take_step(warp, instruction, descriptors);
+}
+
+template <class Format, int k>
+void start_product(Warp& warp, const Instruction& instruction, Mask lanes) {
+  require_whole_warp(warp, lanes);
+  const Operands operands(instruction);
+  const bool in_registers = instruction.mode & left_in_registers;
+  const uint64_t left = in_registers ? 0 : descriptor_in(warp, operands.left[0]);
+  const uint64_t right = descriptor_in(warp, operands.right);
+  keep_in_step(warp, instruction, lanes, {left, right});
+
+  const size_t n = 2 * instruction.accumulators.size();
+  std::vector<uint32_t> runs;
+  runs.reserve(2 * (m + n));
+  if (!in_registers) {
+    list_runs<k>(Descriptor(left), instruction.mode & left_transposed, m * warp.place_in_group(), m,
+                 runs);
+  }
+  list_runs<k>(Descriptor(right), instruction.mode & right_transposed, 0, static_cast<int>(n),
+               runs);
+  check_bounds(warp, runs);
+  multiply_add<Format, k>(warp, instruction, runs);
+
+  // The four warps share one reading of B. A cycle serves 8 runs, which a swizzle keeps apart.
+  Counters& counters = warp.launch().counters;
+  counters.mma_flops += 2 * m * n * k;
+  counters.shared_wavefronts += (runs.size() - (warp.place_in_group() == 0 ? 0 : 2 * n)) / 8;
+  if (warp.launch().options.checks) {
+    warp.async_products.start(warp, instruction, operands.left.first(in_registers ? 4 : 0),
+                              std::move(runs));
+  }
+}
+
+/// `set` if the next operand is `on`, and 0 if it is `off`.
+int flag(Decoder& decoder, int64_t off, int64_t on, Mode set) {
+  const auto value = static_cast<int64_t>(decoder.literal());
+  if (value != off && value != on) decoder.refuse(fmt::format("expected {} or {}", off, on));
+  return value == on ? set : 0;
+}
+
+void decode_product(Decoder& decoder) {
+  const Type result = decoder.take_type();
+  const Type factor = decoder.take_type();
+  if (result != Type::f32 || decoder.take_type() != factor ||
+      (factor != Type::f16 && factor != Type::bf16 && factor != Type::tf32)) {
+    decoder.refuse("only f16, bf16 and tf32 products that add up in f32 are supported");
+  }
+  const int k = factor == Type::tf32 ? 8 : 16;
+  int n = 8;
+  while (n <= widest && !decoder.take(fmt::format("m64n{}k{}", n, k))) n += 8;
+  if (n > widest) decoder.refuse(fmt::format("its shape is m64nNk{}, for N of 8, 16 to 256", k));
+
+  int& mode = decoder.instruction.mode;
+  decoder.accumulators(n / 2);
+  if (decoder.terms_ahead(0) > 1) mode = left_in_registers;
+  mode& left_in_registers ? decoder.sources(4, 32) : decoder.source(64);
+  decoder.source(64);
+  decoder.source(1);
+  for (int side = 0; side < 2; ++side) mode ^= flag(decoder, 1, -1, negated);
+  if (factor != Type::tf32) {
+    if (!(mode & left_in_registers)) mode |= flag(decoder, 0, 1, left_transposed);
+    mode |= flag(decoder, 0, 1, right_transposed);
+  }
+  whole_warp(decoder, factor == Type::f16    ? start_product<F16, 16>
+                      : factor == Type::bf16 ? start_product<BF16, 16>
+                                             : start_product<TF32, 8>);
+}
+
+void fence(Warp& warp, const Instruction& instruction, Mask lanes) {
+  keep_in_step(warp, instruction, lanes);
+  warp.async_products.fence();
+}
+
+void commit_group(Warp& warp, const Instruction& instruction, Mask lanes) {
+  keep_in_step(warp, instruction, lanes);
+  warp.async_products.commit_group();
+}
+
+void wait_group(Warp& warp, const Instruction& instruction, Mask lanes) {
+  keep_in_step(warp, instruction, lanes);
+  warp.async_products.wait(warp, instruction.mode);
+}
+
+void wgmma(Decoder& decoder) {
+  if (decoder.take("fence")) return whole_warp(decoder, fence);
+  if (decoder.take("commit_group")) return whole_warp(decoder, commit_group);
+  if (decoder.take("wait_group")) {
+    decoder.instruction.mode = static_cast<int>(decoder.literal());
+    return whole_warp(decoder, wait_group);
+  }
+  decoder.require("mma_async");
+  decode_product(decoder);
+}
+
+}  // namespace
+
+Opcodes warpgroup_opcodes() { return {{"wgmma", wgmma}}; }
+
+}  // namespace spartile::sim
