@@ -11,6 +11,8 @@ std::optional<std::string> value_in(const Settings& schedule, std::string_view k
 
 void note_unused_keys(const dsl::Schedule& schedule, StepReport& report) {
   for (const std::string& key : schedule.keys()) {
+    // Only the steps that depart from the default report it.
+    if (key == "mma" && schedule.word(key) == "warp") continue;
     if (!value_in(report.schedule, key)) {
       report.reasons.push_back(fmt::format("'{}' has no effect on this path.", key));
     }
@@ -58,6 +60,7 @@ Problem for_next_step(const Problem& problem, const Report& so_far) {
   dsl::Schedule& schedule = step.op.schedule;
   const std::optional<std::string> path = schedule.word("path");
   if (path && path != value_in(choice.schedule, "path")) keep_only_order(choice);
+  if (schedule.word("mma") == "warp" && value_in(choice.schedule, "mma")) keep_only_order(choice);
   for (const auto& [key, value] : choice.schedule) {
     try {
       if (!schedule.word(key)) schedule.set(key, value);

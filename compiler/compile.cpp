@@ -12,6 +12,7 @@
 #include "compiler/matrix/matrix.hpp"
 #include "compiler/pointwise/pointwise.hpp"
 #include "compiler/traversal/traversal.hpp"
+#include "compiler/warpgroups.hpp"
 
 namespace spartile::compiler {
 namespace {
@@ -87,6 +88,7 @@ Program compile(Problem problem) {
     if (matrix.is_written) add_transpose(program, problem, matrix.copy, matrix.original);
   }
   add_intakes(program, problem);
+  check_warpgroups(problem, program.report);
   check_grids(program);
 
   const std::chrono::duration<double, std::milli> elapsed =

@@ -203,7 +203,7 @@ bool is_compiled_in(Problem open, const std::string& extent) {
     open.extents[extent] = value;
     const bool is_taken = Collector().attempt(
         [&] { outcomes.insert(sources_of(close(open, {.row_length = 2, .side = probe_extent}))); });
-    if (!is_taken && value == probe_extent) return true;  // The probes' value would not do.
+    if (!is_taken) return true;  // No one value can stand for all.
   }
   return outcomes.size() > 1;
 }

@@ -25,6 +25,7 @@ const std::map<std::string, std::vector<std::string>>& known_keys() {
       {"gathers", {"1", "2", "4", "8"}},
       {"lengths", {for_each_pass}},
       {"lines", {for_each_pass}},
+      {"mma", {"warp", "warpgroup"}},
       {"padding", {for_each_pass}},
       {"passes", {"1", "2", "3", "4", "5", "6", "7", "8", "9"}},
       {"path", {"rows", "tiles", "segments", "dynamic"}},
@@ -41,7 +42,7 @@ const std::map<std::string, std::vector<std::string>>& known_keys() {
       {"splits", {"1", "2", "3", "4", "6", "9"}},
       {"stages", {"2", "3", "4"}},
       {"threads", {"32", "64", "128", "256", "512"}},
-      {"tile", {"8x16", "16x16"}},
+      {"tile", {"8x16", "16x16", "64x64", "128x64"}},
       {"voxels", {"32", "64", "128", "256"}},
       {"warps", {for_each_pass}},
   };

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "compiler/compile.hpp"
+#include "compiler/warpgroups.hpp"
 #include "runtime/log.hpp"
 
 namespace spartile::runtime {
@@ -59,7 +60,8 @@ const Nvrtc& KernelStore::nvrtc() {
 }
 
 std::shared_ptr<const Binary> KernelStore::get(const KernelReport& kernel, int architecture) {
-  const std::vector<std::string> options = nvrtc().options(architecture);
+  const std::vector<std::string> options =
+      nvrtc().options(architecture, compiler::targets_sm_90a(kernel));
   const Digest key = kernel_key(kernel.source, templates_digest(), options, nvrtc().version());
   Slot& slot = slot_for(key);
   const std::scoped_lock lock(slot.mutex);

@@ -8,6 +8,7 @@
 #include "base/cuda_version.hpp"
 #include "base/shared_library.hpp"
 #include "base/utility.hpp"
+#include "runtime/log.hpp"
 
 namespace spartile::runtime {
 namespace {
@@ -104,7 +105,7 @@ Nvrtc::~Nvrtc() = default;
 
 std::string Nvrtc::path() const { return file_of(api_->nvrtcVersion); }
 
-std::vector<std::string> Nvrtc::options(int architecture) const {
+std::vector<std::string> Nvrtc::options(int architecture, bool is_specific) const {
   int count = 0;
   api_->check(api_->nvrtcGetNumSupportedArchs(&count));
   std::vector<int> known(count);
@@ -114,9 +115,10 @@ std::vector<std::string> Nvrtc::options(int architecture) const {
          "{} is NVRTC {}, which does not know sm_{}; set SPARTILE_NVRTC to a newer one", path(),
          version_text(version_), architecture);
   }
-  std::vector<std::string> options{fmt::format("--gpu-architecture=sm_{}", architecture),
-                                   "--std=c++20", "--device-as-default-execution-space",
-                                   "--generate-line-info", "--ptxas-options=-v"};
+  std::vector<std::string> options{
+      fmt::format("--gpu-architecture=sm_{}{}", architecture, is_specific ? "a" : ""),
+      "--std=c++20", "--device-as-default-execution-space", "--generate-line-info",
+      "--ptxas-options=-v"};
   // NVRTC's own cache calls cuInit, which breaks a later fork, and a hit has no report from ptxas.
   if (version_ >= 12090) options.emplace_back("--no-cache");
   return options;
@@ -155,9 +157,16 @@ Binary Nvrtc::compile(const std::string& source, std::span<const EmbeddedFile> h
          log);
   }
 
+  // ptxas says so if it has to wait for each wgmma, which leaves a kernel right but slow.
+  if (log.find("instructions are serialized") != std::string::npos) {
+    runtime::log(LogLevel::warning, "ptxas could not keep a kernel's wgmma in flight\n{}", log);
+  }
+
+  // Remarks that come before this line may speak of registers too.
+  const std::string usage = log.substr(std::min(log.find(": Used "), log.size()));
   Binary binary{api_->read(program, api_->nvrtcGetCUBINSize, api_->nvrtcGetCUBIN),
                 api_->read(program, api_->nvrtcGetPTXSize, api_->nvrtcGetPTX),
-                figure(log, " registers"), figure(log, " bytes spill stores"),
+                figure(usage, " registers"), figure(log, " bytes spill stores"),
                 figure(log, " bytes smem")};
   binary.ptx.pop_back();
   return binary;

@@ -22,8 +22,9 @@ class Nvrtc {
   int version() const { return version_; }
   std::string path() const;
 
-  /// Refuses an architecture that this NVRTC does not know.
-  std::vector<std::string> options(int architecture) const;
+  /// Refuses an architecture that this NVRTC does not know. With `is_specific` the code may use
+  /// instructions that no later architecture has, as for sm_90a.
+  std::vector<std::string> options(int architecture, bool is_specific = false) const;
 
   /// Several threads may compile at once.
   Binary compile(const std::string& source, std::span<const EmbeddedFile> headers,

@@ -35,10 +35,12 @@ spartile_test(kernels
 target_sources(kernels_test PRIVATE kernels/fft_fusion_test.cpp kernels/fft_test.cpp)
 target_sources(kernels_test PRIVATE kernels/dynamic_test.cpp kernels/relax_test.cpp)
 target_link_libraries(kernels_test PRIVATE ${SPARTILE_FFTW_LIBRARY})
+target_sources(kernels_test PRIVATE kernels/warpgroup_spmm_test.cpp)
 set_tests_properties(kernels PROPERTIES COST 100)
 
 spartile_test(conv
-  SOURCES kernels/conv_test.cpp kernels/dense_conv_test.cpp runtime/voxels_test.cpp
+  SOURCES kernels/conv_test.cpp kernels/dense_conv_test.cpp kernels/warpgroup_conv_test.cpp
+          runtime/voxels_test.cpp
   LIBRARIES spartile_test_ops)
 set_tests_properties(conv PROPERTIES COST 80)
 

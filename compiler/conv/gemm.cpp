@@ -1,8 +1,10 @@
-// Plans a convolution: templates/conv/gemm.cuh.
+// Plans a convolution: templates/conv/gemm.cuh, or warpgroup_gemm.cuh.
 #include "base/utility.hpp"
 #include "compiler/conv/emit.hpp"
 #include "compiler/conv/selector.hpp"
 #include "compiler/matrix/message.hpp"
+#include "compiler/warpgroups.hpp"
+#include "templates/common/warpgroup_format.cuh"
 
 namespace spartile::compiler {
 namespace {
@@ -29,7 +31,7 @@ class GemmPlanner {
         "{}: {}", output_names(op_, nest_),
         map_ ? "a convolution of " + describe(map_->window) : "a linear layer on each voxel");
     measure(report);
-    schedule_ = select_gemm(problem_, layer_, report);
+    schedule_ = select_gemm(problem_, layer_, takes_warpgroups(report), report);
     report.schedule = schedule_.settings();
 
     const bool is_row_major = nest_.statements.front().indices.back() == nest_.feature;
@@ -57,6 +59,7 @@ class GemmPlanner {
     return bytes;
   }
 
+  ScalarType dense_type() const { return op_.tensors[convolution_.input.tensor].type; }
   const Extent& voxels() const { return op_.indices[nest_.row].range; }
   const Extent& features() const { return op_.indices[nest_.feature].range; }
   const Extent& channels() const { return op_.indices[convolution_.input.indices[1]].range; }
@@ -74,7 +77,7 @@ class GemmPlanner {
               taps,
               problem_.value_of(channels()),
               problem_.value_of(features()),
-              static_cast<int>(size_of(op_.tensors[convolution_.input.tensor].type)),
+              static_cast<int>(size_of(dense_type())),
               static_cast<int>(size_of(weight_type_))};
     report.statistics = {{"capacity", capacity()}, {"taps", taps}};
     if (!map_) return;
@@ -90,11 +93,28 @@ class GemmPlanner {
     }
   }
 
+  bool takes_warpgroups(StepReport& report) const {
+    if (!wants_warpgroups(problem_)) return false;
+    std::string obstacle = warpgroup_type_obstacle(dense_type(), weight_type_);
+    if (obstacle.empty() && (std::min(layer_.channels, layer_.features) < line_length ||
+                             layer_.channels % run_length != 0 || problem_.varies(channels()))) {
+      obstacle = fmt::format(
+          "a layer needs 64 channels or more, in and out, and a fixed multiple of 8 in; this has "
+          "{} "
+          "in and {} out",
+          layer_.channels, layer_.features);
+    }
+    if (obstacle.empty()) return true;
+    rule_out_warpgroups(report, std::move(obstacle));
+    return false;
+  }
+
   void write_blocking(KernelWriter& kernel) const {
-    kernel.alias("Dense", cuda_type(op_.tensors[convolution_.input.tensor].type));
+    kernel.alias("Dense", cuda_type(dense_type()));
+    kernel.constant("slice", schedule_.slice);
+    if (schedule_.by_warpgroups) return;
     kernel.alias("Weight", cuda_type(weight_type_));
     kernel.constant("exact", schedule_.exact);
-    kernel.constant("slice", schedule_.slice);
     kernel.constant("warp_features", schedule_.warp_features);
     kernel.constant("chunk", schedule_.chunk);
   }
@@ -105,7 +125,10 @@ class GemmPlanner {
     const std::int64_t bytes =
         slices() * schedule_.slice * layer_.taps * chunks() * schedule_.chunk * layer_.weight_bytes;
     const BufferId packed = program_.add_zeros(bytes);
-    KernelWriter kernel(program_, problem_, "conv/blocking.cuh", "pack_weights", threads, false);
+    const bool in_lines = schedule_.by_warpgroups;
+    KernelWriter kernel(program_, problem_,
+                        in_lines ? "conv/warpgroup_gemm.cuh" : "conv/blocking.cuh",
+                        in_lines ? "pack_lines" : "pack_weights", threads, false);
     write_blocking(kernel);
     const Nest nest{.statements = nest_.statements,
                     .feature = nest_.feature,
@@ -131,15 +154,22 @@ class GemmPlanner {
 
   void add_product(Variant& variant, const Epilogue& epilogue, const Partials& partials,
                    BufferId weights) const {
-    KernelWriter kernel(program_, problem_, "conv/gemm.cuh", "gemm", schedule_.threads, true);
+    const std::string name = schedule_.by_warpgroups ? "warpgroup_gemm" : "gemm";
+    KernelWriter kernel(program_, problem_, fmt::format("conv/{}.cuh", name), name,
+                        schedule_.threads, true);
     write_blocking(kernel);
     kernel.constant("voxels", schedule_.voxels);
-    kernel.constant("skip", schedule_.skip);
     kernel.constant("stages", schedule_.stages);
     kernel.constant("is_split", schedule_.parts() > 1);
-    kernel.constant("whole_chunks",
-                    !problem_.varies(channels()) && layer_.channels == chunks() * schedule_.chunk);
-    kernel.constant("input_vector", write_channels(kernel, "input", convolution_.input));
+    const int input_vector = write_channels(kernel, "input", convolution_.input);
+    if (schedule_.by_warpgroups) {
+      target_sm_90a(kernel);
+    } else {
+      kernel.constant("skip", schedule_.skip);
+      kernel.constant("whole_chunks", !problem_.varies(channels()) &&
+                                          layer_.channels == chunks() * schedule_.chunk);
+      kernel.constant("input_vector", input_vector);
+    }
     if (schedule_.parts() > 1) {
       kernel.constant("vector", epilogue.vector);
     } else {

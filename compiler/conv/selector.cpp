@@ -5,6 +5,8 @@
 #include "base/fail.hpp"
 #include "base/utility.hpp"
 #include "compiler/conv/structures.hpp"
+#include "compiler/warpgroups.hpp"
+#include "templates/common/warpgroup_format.cuh"
 
 namespace spartile::compiler {
 namespace {
@@ -30,7 +32,7 @@ double waste(const Layer& layer, const GemmSchedule& schedule, int group) {
 // Cycles, by round figures for an H100. They rank schedules, and are no estimate of time.
 double cycles(const Target& target, const Layer& layer, const GemmSchedule& schedule) {
   constexpr double l2_bytes_per_cycle = 28;
-  constexpr double multiplies_per_cycle = 2400;
+  const double multiplies_per_cycle = schedule.by_warpgroups ? 3600 : 2400;
   constexpr double launch = 3000;
   constexpr double layers_per_order = 4;
   const double slices = ceil_div(layer.features, schedule.slice);
@@ -48,14 +50,20 @@ double cycles(const Target& target, const Layer& layer, const GemmSchedule& sche
       schedule.parts() > 1 ? 8 * layer.voxels * schedule.parts() * layer.features : 0;
   const double l2 =
       (steps * weight_bytes + fetched * row_bytes + partial_bytes) / l2_bytes_per_cycle;
-  const double l1 = (steps * weight_bytes * (2 + voxel_warps) +
-                     row_bytes * (2 * fetched + multiplied * feature_warps)) /
-                    128;
+  // A warpgroup writes and reads every one of its rows, and reads the weights once.
+  const double l1_bytes =
+      schedule.by_warpgroups
+          ? steps * weight_bytes + multiplied * (2 * row_bytes + weight_bytes / warpgroup_rows)
+          : steps * weight_bytes * (2 + voxel_warps) +
+                row_bytes * (2 * fetched + multiplied * feature_warps);
+  const double l1 = l1_bytes / 128;
   const double tensor = multiplied * schedule.chunk * schedule.slice / multiplies_per_cycle *
                         (layer.weight_bytes == 2 ? 1
                          : schedule.exact        ? 6
                                                  : 2);
-  const double issue = steps * (schedule.threads + schedule.voxels * feature_warps) / 2;
+  const double issue =
+      steps * (schedule.threads + (schedule.by_warpgroups ? 0 : schedule.voxels * feature_warps)) /
+      2;
   const double busy = std::hypot(l2, l1, std::max(tensor, issue)) /
                       std::clamp<double>(blocks, 1, target.multiprocessors);
 
@@ -72,8 +80,9 @@ double cycles(const Target& target, const Layer& layer, const GemmSchedule& sche
          launch * (1 + (schedule.parts() > 1) + ordering / layers_per_order);
 }
 
-// Fills in the rest from the tile's shape, or says why that cannot run.
-std::string complete(const Problem& problem, const Layer& layer, GemmSchedule& schedule) {
+// These fill in the rest from the tile's shape, or say why that cannot run.
+
+std::string complete_for_warps(const Problem& problem, const Layer& layer, GemmSchedule& schedule) {
   const dsl::Schedule& asked = problem.op.schedule;
   const int tile = schedule.voxels * schedule.slice;
   schedule.threads = asked.number("threads").value_or(std::clamp(tile / 64, 128, 256));
@@ -103,6 +112,36 @@ std::string complete(const Problem& problem, const Layer& layer, GemmSchedule& s
     }
   }
   if (least == HUGE_VAL) return "the tile does not divide among so many threads";
+  return "";
+}
+
+std::string complete_for_warpgroups(const Problem& problem, const Layer& layer,
+                                    GemmSchedule& schedule) {
+  const dsl::Schedule& asked = problem.op.schedule;
+  schedule.threads = schedule.voxels / warpgroup_rows * warpgroup_threads;
+  schedule.skip = warpgroup_rows;
+  schedule.exact = asked.word("precision") != "tf32";
+  schedule.chunk = line_length;
+  schedule.warp_features = schedule.slice;
+  schedule.stages = 0;  // for what a block needs beside its ring
+  schedule.stages = asked.number("stages").value_or(
+      default_warpgroup_stages(stage_bytes(layer, schedule), schedule.shared_bytes(layer)));
+  if (schedule.voxels < warpgroup_rows || schedule.slice < line_length) {
+    return "with mma = warpgroup, voxels and slice are from 64 to 256";
+  }
+  if (asked.number("skip").value_or(schedule.skip) != schedule.skip ||
+      asked.number("threads").value_or(schedule.threads) != schedule.threads) {
+    return "with mma = warpgroup, skip is 64, and threads are twice the voxels";
+  }
+  if (schedule.voxels * schedule.slice > 128 * 256) {
+    return "the totals would not fit in registers; lower voxels or slice";
+  }
+  return "";
+}
+
+std::string complete(const Problem& problem, const Layer& layer, GemmSchedule& schedule) {
+  const auto by_kind = schedule.by_warpgroups ? complete_for_warpgroups : complete_for_warps;
+  if (std::string why = by_kind(problem, layer, schedule); !why.empty()) return why;
   if (schedule.shared_bytes(layer) > problem.target.shared_bytes_per_block) {
     return fmt::format("a block would need {} bytes of shared memory, and sm_{} has {}",
                        schedule.shared_bytes(layer), problem.target.architecture,
@@ -111,11 +150,13 @@ std::string complete(const Problem& problem, const Layer& layer, GemmSchedule& s
   return "";
 }
 
-std::vector<GemmSchedule> shapes(const dsl::Schedule& asked, const Layer& layer) {
+std::vector<GemmSchedule> shapes(const dsl::Schedule& asked, const Layer& layer,
+                                 bool by_warpgroups) {
   const auto choices = [&](const std::string& key, const std::vector<int>& open) {
     return asked.number(key) ? std::vector{static_cast<int>(*asked.number(key))} : open;
   };
   const int widest = power_of_two_within(layer.features, 16, 256);
+  const auto slices = by_warpgroups ? std::vector{256, 128, 64} : std::vector{128, 64, 32, 16};
   std::vector<std::string> orders{"none", "similarity"};
   if (asked.word("reorder")) orders = {*asked.word("reorder")};
   if (layer.taps == 1) orders = {"none"};
@@ -127,9 +168,10 @@ std::vector<GemmSchedule> shapes(const dsl::Schedule& asked, const Layer& layer)
          choices("splits", order == "none" ? std::vector{1} : std::vector{1, 2, 3, 4, 6, 9})) {
       for (const int pieces : choices("pieces", {1, 2, 4, 8, 16, 32})) {
         for (const int voxels : choices("voxels", {32, 64, 128, 256})) {
-          for (const int slice : choices("slice", {128, 64, 32, 16})) {
+          for (const int slice : choices("slice", slices)) {
             all.push_back({order, std::min(splits, layer.taps), pieces, voxels,
                            std::clamp(slice, 16, widest)});
+            all.back().by_warpgroups = by_warpgroups;
           }
         }
       }
@@ -142,22 +184,26 @@ std::vector<GemmSchedule> shapes(const dsl::Schedule& asked, const Layer& layer)
 
 int GemmSchedule::shared_bytes(const Layer& layer) const {
   const int taps = std::min<int>(ceil_div(layer.taps, splits), staged_taps);
-  return gemm_shared_bytes(stages * stage_bytes(layer, *this), voxels, taps);
+  const auto bytes = by_warpgroups ? warpgroup_gemm_shared_bytes : gemm_shared_bytes;
+  return bytes(stages * stage_bytes(layer, *this), voxels, taps);
 }
 
 Settings GemmSchedule::settings() const {
   const auto text = [](int value) { return std::to_string(value); };
-  return {{"path", "tiles"},          {"reorder", reorder},
-          {"splits", text(splits)},   {"pieces", text(pieces)},
-          {"voxels", text(voxels)},   {"slice", text(slice)},
-          {"skip", text(skip)},       {"precision", exact ? "exact" : "tf32"},
-          {"threads", text(threads)}, {"stages", text(stages)}};
+  Settings all{{"path", "tiles"},          {"reorder", reorder},
+               {"splits", text(splits)},   {"pieces", text(pieces)},
+               {"voxels", text(voxels)},   {"slice", text(slice)},
+               {"skip", text(skip)},       {"precision", exact ? "exact" : "tf32"},
+               {"threads", text(threads)}, {"stages", text(stages)}};
+  if (by_warpgroups) all.emplace(all.begin() + 1, "mma", "warpgroup");
+  return all;
 }
 
-GemmSchedule select_gemm(const Problem& problem, const Layer& layer, StepReport& report) {
+GemmSchedule select_gemm(const Problem& problem, const Layer& layer, bool by_warpgroups,
+                         StepReport& report) {
   std::vector<std::pair<double, GemmSchedule>> ranked;
   std::string obstacle;
-  for (GemmSchedule& schedule : shapes(problem.op.schedule, layer)) {
+  for (GemmSchedule& schedule : shapes(problem.op.schedule, layer, by_warpgroups)) {
     if (std::string why = complete(problem, layer, schedule); !why.empty()) {
       obstacle = std::move(why);
     } else {

@@ -27,6 +27,7 @@ struct GemmSchedule {
   bool exact;
   int chunk;
   int warp_features;
+  bool by_warpgroups;
 
   int parts() const { return splits * pieces; }
   int shared_bytes(const Layer& layer) const;
@@ -34,6 +35,7 @@ struct GemmSchedule {
 };
 
 /// Keeps the keys that the op's schedule sets, and says in `report` what else it weighed.
-GemmSchedule select_gemm(const Problem& problem, const Layer& layer, StepReport& report);
+GemmSchedule select_gemm(const Problem& problem, const Layer& layer, bool by_warpgroups,
+                         StepReport& report);
 
 }  // namespace spartile::compiler

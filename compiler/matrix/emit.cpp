@@ -148,6 +148,17 @@ void write_scored_op(KernelWriter& kernel, const Job& job, const LaneShape& shap
   write_reductions(kernel, job, shape);
 }
 
+void write_dense_and_scale(KernelWriter& kernel, const Job& job, const LinearMessage& linear,
+                           int vector) {
+  FunctionWriter dense(kernel, job.nest, vector);
+  dense.add(fmt::format("return {};", dense.vector(linear.dense)));
+  dense.define("const auto& dense(const Point& at)");
+  FunctionWriter scale(kernel, job.nest, vector);
+  scale.add(fmt::format("return Vector<float, Config::vector>::from([&](int e) {{ return {}; }});",
+                        scale.value(linear.scale)));
+  scale.define("auto scale(const Point& at)");
+}
+
 void write_stage_source(KernelWriter& kernel, const Job& job, const LaneShape& shape) {
   kernel.define(fmt::format("static_assert(sizeof(Source) == {});",
                             job.parts.source_bytes(job.problem.op, shape.vector)));

@@ -13,6 +13,10 @@ void write_op(KernelWriter& kernel, const Job& job, const LaneShape& shape);
 void write_scored_op(KernelWriter& kernel, const Job& job, const LaneShape& shape,
                      int depth_vector);
 
+/// Writes `Op::dense` and `Op::scale`, for tensor cores.
+void write_dense_and_scale(KernelWriter& kernel, const Job& job, const LinearMessage& linear,
+                           int vector);
+
 /// Writes `Op::stage_source`, which starts the copy of a `Source` to shared memory.
 void write_stage_source(KernelWriter& kernel, const Job& job, const LaneShape& shape);
 

@@ -13,6 +13,7 @@
 #include "compiler/matrix/path.hpp"
 #include "compiler/matrix/reorder.hpp"
 #include "compiler/matrix/rows.hpp"
+#include "compiler/matrix/warpgroup_tiles.hpp"
 
 namespace spartile::compiler {
 namespace {
@@ -52,7 +53,9 @@ std::vector<Proposal> propose(const Job& job, const std::optional<std::string>& 
   if (allowed("rows")) {
     proposals.push_back(is_sampled ? propose_sampled_rows(job) : propose_rows(job, clustered));
   }
-  const std::optional<std::string> tile = job.problem.op.schedule.word("tile");
+  std::optional<std::string> tile = job.problem.op.schedule.word("tile");
+  // A warpgroup's tile is meant for another step.
+  if (tile && !tile->ends_with(fmt::format("x{}", tile_columns))) tile.reset();
   for (const int rows : {16, 8}) {
     // Scores have the rows on the mma's 16-long side, so 8 would leave half of it idle.
     const bool is_wanted =
@@ -68,14 +71,17 @@ std::vector<Proposal> propose(const Job& job, const std::optional<std::string>& 
   return proposals;
 }
 
-// The similarity order, if the schedule asks for it or it is worth its planning time.
-std::optional<Ordering> reorder(const Job& job, const Ordering& natural, StepReport& report) {
+// The similarity order, if the schedule asks for it or it is worth its planning time. It is made
+// for low panels, and may scatter the rows of a warpgroup's.
+std::optional<Ordering> reorder(const Job& job, const Ordering& natural, bool by_warpgroups,
+                                StepReport& report) {
   const dsl::Schedule& schedule = job.problem.op.schedule;
   const std::optional<std::string> wish = schedule.word("reorder");
   if (wish == "mask") {
     reject("reorder = mask is for convolutions; a matrix takes none or similarity");
   }
-  if (wish == "none" || (!wish && schedule.word("path") == "rows")) return std::nullopt;
+  const bool has_low_panels = schedule.word("path") != "rows" && !by_warpgroups;
+  if (wish == "none" || (!wish && !has_low_panels)) return std::nullopt;
   if (const RowOrder* known = known_row_order(job.problem, job.row_count())) {
     report.reasons.emplace_back("Rows take the order that was found before.");
     return Ordering(job.pattern(), *known);
@@ -150,16 +156,18 @@ Variant plan_sparse(Program& program, const Job& job, const RowOrder& natural_ro
       {"entries", job.entry_count()},    {"mean_row", rows.mean},
       {"row_deviation", rows.deviation}, {"longest_row", rows.longest},
       {"empty_rows", rows.empty},        {"natural_reuse", natural.panels(panel_rows).reuse}};
-  const std::optional<Ordering> similar = reorder(job, natural, report);
+  const bool by_warpgroups = takes_warpgroups(job, report);
+  const std::optional<Ordering> similar = reorder(job, natural, by_warpgroups, report);
   const Ordering& ordering = similar ? *similar : natural;
   report.statistics.emplace_back("reuse", ordering.panels(panel_rows).reuse);
   if (similar) report.row_order = similar->order();
 
   std::optional<std::string> forced = op.schedule.word("path");
   if (forced && !inherent_obstacle(op, job.nest, *forced).empty()) forced.reset();
-  if (forced) report.chosen_by = "spec";
+  if (forced || by_warpgroups) report.chosen_by = "spec";
   const std::vector<Proposal> proposals =
-      propose(job, forced, ordering.panels(panel_rows).reuse >= clustered_reuse);
+      by_warpgroups ? propose_warpgroup_tiles(job)
+                    : propose(job, forced, ordering.panels(panel_rows).reuse >= clustered_reuse);
   const Path& path = choose(job, proposals, ordering, report);
 
   report.schedule = {{"path", path.name()}, {"reorder", similar ? "similarity" : "none"}};

@@ -67,14 +67,7 @@ class TilesPath final : public Path {
     Variant variant;
     const std::vector<std::string> weight_fields =
         weights_->write(kernel, program, variant, schedule_, format);
-    FunctionWriter dense(kernel, job_.nest, shape.vector);
-    dense.add(fmt::format("return {};", dense.vector(linear_.dense)));
-    dense.define("const auto& dense(const Point& at)");
-    FunctionWriter scale(kernel, job_.nest, shape.vector);
-    scale.add(
-        fmt::format("return Vector<float, Config::vector>::from([&](int e) {{ return {}; }});",
-                    scale.value(linear_.scale)));
-    scale.define("auto scale(const Point& at)");
+    write_dense_and_scale(kernel, job_, linear_, shape.vector);
 
     std::vector<std::string> fields{
         kernel.pointer("const PanelTask", "tasks", program.add_array(tasks.all())),

@@ -60,6 +60,13 @@ __device__ inline void stream_async(void* to, const void* from) {
                : "memory");
 }
 
+// The same, or zeros without reading `from`.
+__device__ inline void stream_or_zero_async(void* to, const void* from, bool exists) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+               "l"(__cvta_generic_to_global(from)), "r"(exists ? 16 : 0)
+               : "memory");
+}
+
 __device__ inline void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 // Waits for this thread's copies, but for its latest `Pending` groups. Other threads see the data

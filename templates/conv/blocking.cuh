@@ -33,32 +33,46 @@ struct WeightsPlan {
   int is_flipped;
 };
 
-// A thread owns one lane's fragment. `op.weight(at)` takes the tap and the channel as its batch.
+// Takes a flat position apart, fastest index first.
+struct Digits {
+  unsigned rest;
+
+  __device__ unsigned next(unsigned extent) {
+    const unsigned index = rest % extent;
+    rest /= extent;
+    return index;
+  }
+};
+
+// Zero beyond the layer. `op.weight(at)` takes the tap and the channel as its batch.
+template <class Op>
+__device__ float padded_weight(const Op& op, const WeightsPlan& plan, int features, int channels,
+                               int feature, int tap, int channel) {
+  Point at{.feature = feature};
+  at.batch[0] = plan.is_flipped ? plan.taps - 1 - tap : tap;
+  at.batch[1] = channel;
+  return feature < features && channel < channels ? op.weight(at) : 0;
+}
+
+// A thread owns one lane's fragment.
 template <class Config, class Op>
 __device__ void pack_weights(const Op& op, int features, int channels, const WeightsPlan& plan) {
   using Layout = Blocking<Config>;
   using Packed = typename Layout::Product::Packed;
   const unsigned position = blockIdx.x * Config::threads + threadIdx.x;
   if (position >= plan.fragment_count) return;
-  unsigned rest = position;
-  const auto next = [&](unsigned extent) {
-    const unsigned index = rest % extent;
-    rest /= extent;
-    return index;
-  };
-  const int lane = next(warp_size), mma = next(Layout::Product::mmas);
-  const int fragment = next(Layout::warp_fragments),
-            warp = next(Config::slice / Config::warp_features);
-  const int stride = next(Layout::strides), chunk = next(plan.chunks), tap = next(plan.taps);
-  const int feature = rest * Config::slice + warp * Config::warp_features +
+  Digits digits{position};
+  const int lane = digits.next(warp_size), mma = digits.next(Layout::Product::mmas);
+  const int fragment = digits.next(Layout::warp_fragments),
+            warp = digits.next(Config::slice / Config::warp_features);
+  const int stride = digits.next(Layout::strides), chunk = digits.next(plan.chunks),
+            tap = digits.next(plan.taps);
+  const int feature = digits.rest * Config::slice + warp * Config::warp_features +
                       2 * (lane / 4 * Layout::warp_fragments + fragment);
   const int channel = chunk * Config::chunk + (4 * stride + lane % 4) * Layout::run;
 
   static_cast<Packed*>(plan.packed)[position] = Layout::Product::pack(mma, [&](int half, int e) {
-    Point at{.feature = feature + half};
-    at.batch[0] = plan.is_flipped ? plan.taps - 1 - tap : tap;
-    at.batch[1] = channel + e;
-    return at.feature < features && at.batch[1] < channels ? op.weight(at) : 0;
+    return padded_weight(op, plan, features, channels, feature + half, tap, channel + e);
   });
 }
 

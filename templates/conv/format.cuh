@@ -47,6 +47,13 @@ constexpr int gemm_shared_bytes(int ring_bytes, int voxels, int taps) {
   return ring_bytes + 4 * voxels + staged_taps * voxels / 8 + taps * 4 * (voxels + 1);
 }
 
+constexpr int most_gemm_warps = 16;
+
+// The same on warpgroups: the ring, each warp's taps, and for each tap a neighbour per voxel.
+constexpr int warpgroup_gemm_shared_bytes(int ring_bytes, int voxels, int taps) {
+  return ring_bytes + 4 * most_gemm_warps + taps * 4 * (voxels + 4);
+}
+
 // Voxel pairs that a warp of the weight gradient lists at once.
 constexpr int listed_pairs = 512;
 

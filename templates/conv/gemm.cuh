@@ -23,6 +23,36 @@ struct GemmPlan {
   int pieces;
   const void* weights;
   Partials partials;  // Its rows and features are the output's, even if it has no values.
+
+  // The row at a place in a split's order, and a row's neighbour. Both are -1 if there is none.
+  __device__ int row_at(int split, int place, int count) const {
+    if (place >= count) return -1;
+    return order ? order[(long long)split * capacity + place].value : place;
+  }
+  __device__ int neighbour(int row, int tap) const {
+    return row >= 0 && map ? map[row * taps + tap] : row;
+  }
+
+  // Where a step's weights lie among the packed ones.
+  __device__ int weights_at(int slice, int tap, int chunk) const {
+    return (slice * taps + tap) * chunks + chunk;
+  }
+};
+
+// A place among the steps of the live taps.
+struct TapCursor {
+  unsigned taps;
+  int chunk;
+
+  __device__ TapCursor(unsigned live, int step, int chunks) : taps(live), chunk(step) {
+    for (; chunk >= chunks; chunk -= chunks) taps &= taps - 1;
+  }
+  __device__ int tap() const { return __ffs(taps) - 1; }
+  __device__ void advance(int chunks) {
+    if (++chunk < chunks) return;
+    chunk = 0;
+    taps &= taps - 1;
+  }
 };
 
 template <class Config, class Op>
@@ -62,12 +92,7 @@ class GemmBlock {
 
   __device__ void take_voxels(int first, int count, int split) {
     for (int v = threadIdx.x; v < voxels; v += Config::threads) {
-      const int place = first + v;
-      int row = place < count ? place : -1;
-      if (row >= 0 && plan_.order) {
-        row = plan_.order[(long long)split * plan_.capacity + place].value;
-      }
-      shared_.rows[v] = row;
+      shared_.rows[v] = plan_.row_at(split, first + v, count);
     }
   }
 
@@ -81,7 +106,7 @@ class GemmBlock {
     const int first = all_steps * piece / plan_.pieces;
     const int steps = all_steps * (piece + 1) / plan_.pieces - first;
 
-    Cursor fetched(live_taps, first, plan_.chunks), current = fetched;
+    TapCursor fetched(live_taps, first, plan_.chunks), current = fetched;
     const auto fetch_step = [&](int step, Stage& stage) {
       if (step < steps) fetch(stage, first_tap, fetched);
       fetched.advance(plan_.chunks);
@@ -124,22 +149,6 @@ class GemmBlock {
   }
 
  private:
-  // A place among the steps of the live taps.
-  struct Cursor {
-    unsigned taps;
-    int chunk;
-
-    __device__ Cursor(unsigned live, int step, int chunks) : taps(live), chunk(step) {
-      for (; chunk >= chunks; chunk -= chunks) taps &= taps - 1;
-    }
-    __device__ int tap() const { return __ffs(taps) - 1; }
-    __device__ void advance(int chunks) {
-      if (++chunk < chunks) return;
-      chunk = 0;
-      taps &= taps - 1;
-    }
-  };
-
   __device__ int group_of(int own) const { return own * voxel_warps + voxel_warp_; }
 
   // A warp takes a group at a time, with a lane for each tap.
@@ -151,8 +160,7 @@ class GemmBlock {
       int ids[8];
 #pragma unroll
       for (int v = 0; v < 8; ++v) {
-        const int row = shared_.rows[8 * group + v];
-        ids[v] = row >= 0 && plan_.map ? plan_.map[row * plan_.taps + first_tap + tap] : row;
+        ids[v] = plan_.neighbour(shared_.rows[8 * group + v], first_tap + tap);
       }
       unsigned present = 0;
 #pragma unroll
@@ -180,7 +188,7 @@ class GemmBlock {
     return groups;
   }
 
-  __device__ void fetch(Stage& stage, int first_tap, const Cursor& step) const {
+  __device__ void fetch(Stage& stage, int first_tap, const TapCursor& step) const {
     const int first = step.chunk * Config::chunk;
     stage.inputs.template fetch<Config::threads, Config::input_vector, true>(
         shared_.ids[step.tap()], Config::whole_chunks ? Config::chunk : channels_ - first,
@@ -189,7 +197,7 @@ class GemmBlock {
         });
     using Packed = typename Product::Packed;
     const auto& weights = static_cast<const typename Layout::Weights*>(
-        plan_.weights)[(slice_ * plan_.taps + first_tap + step.tap()) * plan_.chunks + step.chunk];
+        plan_.weights)[plan_.weights_at(slice_, first_tap + step.tap(), step.chunk)];
     constexpr int count = sizeof(weights) / sizeof(Packed);
     Packed* const to = pinned(reinterpret_cast<Packed*>(&stage.weights) + threadIdx.x);
     const Packed* const from = reinterpret_cast<const Packed*>(&weights) + threadIdx.x;
@@ -245,7 +253,7 @@ class GemmBlock {
   Accumulator totals_[warp_groups][Layout::warp_fragments];
 };
 
-template <class Config, class Op>
+template <class Config, class Op, class Block = GemmBlock<Config, Op>>
 __device__ void gemm(const Op& op, int channels, const GemmPlan& plan) {
   const int count = plan.partials.rows;
   const unsigned parts = plan.splits * plan.pieces;
@@ -255,7 +263,7 @@ __device__ void gemm(const Op& op, int channels, const GemmPlan& plan) {
   const unsigned split = part / plan.pieces;
   if (first >= count) return;
 
-  GemmBlock<Config, Op> block(op, plan, channels, slice);
+  Block block(op, plan, channels, slice);
   block.take_voxels(first, count, split);
   const int end = (split + 1) * plan.taps / plan.splits;
 #pragma unroll 1

@@ -81,6 +81,12 @@ constexpr int tile_warp_bytes(int rows, int slice, int dense_bytes, int staged_b
   return ring > totals ? ring : totals;
 }
 
+// A block's shared memory on warpgroups, with the same two uses.
+constexpr int warpgroup_tiles_bytes(int ring_bytes, int rows, int slice) {
+  const int totals = rows * (slice + 8) * 4;
+  return ring_bytes > totals ? ring_bytes : totals;
+}
+
 // Sampled products on tiles.
 
 constexpr int strip_rows = 16;

@@ -60,6 +60,36 @@ struct alignas(16) PanelTotals {
   }
 };
 
+template <class Config>
+__device__ inline Point start_of(const Slab<Config>& slab, const PanelRow& row) {
+  Point at = slab.at;
+  at.row = max(row.row, 0);
+  return at;
+}
+
+template <class Config, class Op>
+__device__ inline void finish_panel_row(const Op& op, const EntryList& list,
+                                        const Slab<Config>& slab, const PanelRow& row,
+                                        typename Op::Totals totals) {
+  if (row.row < 0 || !slab.in_width) return;
+  const Point at = start_of(slab, row);
+
+  // A tile's padding zeros turn an Inf in any of its gathered rows into NaN, also for rows that
+  // do not use it. Totals that are not finite are therefore redone entry by entry.
+  float probe = 0;
+#pragma unroll
+  for (const auto& total : totals.items) probe += total.first.value * 0;
+  if (probe != 0) {
+    totals = {};
+    const GathererFor<Config, Op> gatherer(op, list, at);
+#pragma unroll 1
+    for (int position = row.begin; position < row.end; ++position) {
+      gatherer.add_alone(totals, position);
+    }
+  }
+  op.finish(at, totals, row.end - row.begin);
+}
+
 template <class Config, class Op, class Weights>
 class PanelWorker {
   using Totals = typename Op::Totals;
@@ -181,46 +211,24 @@ class PanelWorker {
     }
   }
 
-  __device__ Point start_of(const PanelRow& row) const {
-    Point at = slab_.at;
-    at.row = max(row.row, 0);
-    return at;
-  }
-
   // This task's tiles, and its share of the row's remainder.
   __device__ Totals own_totals(int r, const PanelRow& row, int piece, int pieces) const {
     Totals totals = shared_.totals.template read<Totals>(r);
-    const auto scale = op_.scale(start_of(row));
+    const auto scale = op_.scale(start_of(slab_, row));
 #pragma unroll
     for (int e = 0; e < Config::vector; ++e) totals.items[e].first.value *= scale[e];
     weights_.complete(totals, r);
     if constexpr (Config::has_remainder) {
       const int share = unsigned(row.remainder_end - row.begin + pieces - 1) / pieces;
       const unsigned first = row.begin + piece * share;
-      GathererFor<Config, Op>(op_, plan_.list, start_of(row))
+      GathererFor<Config, Op>(op_, plan_.list, start_of(slab_, row))
           .add(totals, first, 1, min(share, int(row.remainder_end - first)));
     }
     return totals;
   }
 
-  __device__ void finish(const PanelRow& row, Totals totals) const {
-    if (row.row < 0 || !slab_.in_width) return;
-    const Point at = start_of(row);
-
-    // A tile's padding zeros turn an Inf in any of its gathered rows into NaN, also for rows that
-    // do not use it. Totals that are not finite are therefore redone entry by entry.
-    float probe = 0;
-#pragma unroll
-    for (const auto& total : totals.items) probe += total.first.value * 0;
-    if (probe != 0) {
-      totals = {};
-      const GathererFor<Config, Op> gatherer(op_, plan_.list, at);
-#pragma unroll 1
-      for (int position = row.begin; position < row.end; ++position) {
-        gatherer.add_alone(totals, position);
-      }
-    }
-    op_.finish(at, totals, row.end - row.begin);
+  __device__ void finish(const PanelRow& row, const Totals& totals) const {
+    finish_panel_row(op_, plan_.list, slab_, row, totals);
   }
 
   const Op& op_;

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "tests/support/plans.hpp"
+
+namespace spartile::test {
+
+/// Tests of `mma = warpgroup` return at once on other devices.
+inline bool has_warpgroups() { return device().device().architecture == 90; }
+
+inline Settings on_warpgroups(Settings schedule = {}) {
+  schedule.emplace_back("mma", "warpgroup");
+  return schedule;
+}
+
+/// Fails the test for any warning while it lives, such as ptxas's that it serialised the products.
+class NoWarnings {
+ public:
+  NoWarnings() {
+    set_log_callback([this](LogLevel, std::string_view message) { warnings_ += message; },
+                     LogLevel::warning);
+  }
+  NoWarnings(const NoWarnings&) = delete;
+  ~NoWarnings() {
+    set_log_callback(nullptr);
+    CHECK(warnings_ == "");
+  }
+
+ private:
+  std::string warnings_;
+};
+
+}  // namespace spartile::test
