@@ -7,7 +7,7 @@
 #include "compiler/conv/conv.hpp"
 #include "compiler/conv/structures.hpp"
 #include "compiler/fft/fft.hpp"
-#include "compiler/lower/lower.hpp"
+#include "compiler/lowered.hpp"
 #include "compiler/matrix/intake.hpp"
 #include "compiler/matrix/matrix.hpp"
 #include "compiler/pointwise/pointwise.hpp"
@@ -50,8 +50,7 @@ void check_grids(const Program& program) {
 
 }  // namespace
 
-Program compile(Problem problem) {
-  const auto start = std::chrono::steady_clock::now();
+Lowered lower(Problem& problem) {
   isolate_softmaxes(problem.op);
   inline_lets(problem.op);
   hoist_reductions(problem.op);
@@ -59,7 +58,12 @@ Program compile(Problem problem) {
   share_voxel_sums(problem.op);
   const std::vector<Staged> staged = stage_column_major(problem.op, problem.column_major);
   fuse_transforms(problem.op);
-  const std::vector<Nest> nests = form_nests(problem.op);
+  return {staged, form_nests(problem.op)};
+}
+
+Program compile(Problem problem) {
+  const auto start = std::chrono::steady_clock::now();
+  const auto [staged, nests] = lower(problem);
   check_path(problem, nests);
   problem.any_layout |= !problem.varying.empty() || has_huge_strides(problem);
 

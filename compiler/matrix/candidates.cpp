@@ -1,0 +1,137 @@
+// The leads are each path in each order of the rows. The variations change a block's threads, how
+// far ahead it fetches, its slice, and what is left to CUDA cores.
+#include "compiler/candidates.hpp"
+
+#include "base/utility.hpp"
+#include "compiler/choices.hpp"
+#include "compiler/matrix/path.hpp"
+#include "compiler/matrix/reorder.hpp"
+
+namespace spartile::compiler {
+namespace {
+
+constexpr double least_gain_in_reuse = 1.1;
+constexpr double clustered_reuse = 2;
+// The model does not see what a slice does to occupancy or to L2, so it gets some slack.
+constexpr double hopeless_variation = 1.5;
+
+struct Form {
+  std::string name;  // As the planner reports it.
+  Settings schedule;
+  int panel_rows;
+  std::vector<Settings> variations;
+};
+
+std::vector<Form> forms() {
+  std::vector<Settings> tiles = pairs_of("threads", {64, 128, 256}, "stages", {2, 3, 4});
+  tiles.insert(tiles.begin(), {Settings{{"density", "0.125"}}, Settings{{"density", "0.25"}}});
+  return {
+      {"rows", {{"path", "rows"}}, 16, pairs_of("threads", {64, 128, 256}, "gathers", {4, 8, 2})},
+      {"tiles 16x16", {{"path", "tiles"}, {"tile", "16x16"}}, 16, tiles},
+      {"tiles 8x16", {{"path", "tiles"}, {"tile", "8x16"}}, 8, tiles},
+      {"segments",
+       {{"path", "segments"}},
+       16,
+       pairs_of("threads", {128, 256, 512}, "segment", {64, 128, 256})}};
+}
+
+class Weigher {
+ public:
+  Weigher(const Problem& problem, const Nest& nest, const StepReport& planned)
+      : given_(problem),
+        planned_(planned),
+        asked_(problem),
+        job_(asked_, nest),
+        natural_(job_.pattern(), natural_order(job_.row_count())) {}
+
+  std::vector<Lead> leads() {
+    for (const Form& form : forms()) {
+      if (!weighed_cost(planned_, form.name)) continue;
+      add(form, "none", natural_);
+      if (const auto& ordering = similar(form.panel_rows)) add(form, "similarity", *ordering);
+    }
+    return leads_;
+  }
+
+ private:
+  struct Weighed {
+    Settings settings;
+    double cycles;
+  };
+
+  // The job reads its schedule from `asked_`.
+  std::optional<Weighed> weigh(const Form& form, const Settings& keys, const Ordering& ordering) {
+    asked_.op.schedule = with_open_keys(given_, keys).op.schedule;
+    const std::string path = *value_in(form.schedule, "path");
+    const bool is_sampled = job_.nest.is_sampled();
+    const Proposal proposal =
+        path == "tiles"
+            ? (is_sampled ? propose_sampled_tiles : propose_tiles)(job_, form.panel_rows)
+        : path == "segments" ? propose_segments(job_)
+        : is_sampled         ? propose_sampled_rows(job_)
+                             : propose_rows(job_, ordering.panels(16).reuse >= clustered_reuse);
+    if (!proposal.path) return std::nullopt;
+    return Weighed{proposal.path->settings(), proposal.path->cost(ordering).cycles(given_.target)};
+  }
+
+  void add(const Form& form, const std::string& reorder, const Ordering& ordering) {
+    Lead lead{merged(form.schedule, {{"reorder", reorder}})};
+    const std::optional<Weighed> plain = weigh(form, lead.schedule, ordering);
+    if (!plain) return;
+    lead.cost = plain->cycles;
+    if (&ordering != &natural_) lead.row_order = std::make_shared<const RowOrder>(ordering.order());
+
+    std::vector<Settings> variations = form.variations;
+    const int slice = std::stoi(*value_in(plain->settings, "slice"));
+    for (const int other : {slice / 2, 2 * slice}) {
+      if (!contains(dsl::Schedule::values_of("slice"), std::to_string(other))) continue;
+      variations.insert(variations.begin(), Settings{{"slice", std::to_string(other)}});
+    }
+    std::vector<Settings> seen{plain->settings};
+    for (Settings& variation : variations) {
+      std::erase_if(variation, [&](const auto& setting) {
+        return !value_in(plain->settings, setting.first) || given_.op.schedule.word(setting.first);
+      });
+      const auto varied = weigh(form, merged(lead.schedule, variation), ordering);
+      if (!varied || varied->cycles > hopeless_variation * lead.cost) continue;
+      if (contains(seen, varied->settings)) continue;
+      seen.push_back(varied->settings);
+      lead.variations.push_back(variation);
+    }
+    leads_.push_back(std::move(lead));
+  }
+
+  const std::optional<Ordering>& similar(int height) {
+    const auto [found, is_new] = similar_.try_emplace(height);
+    const std::optional<std::string> wish = given_.op.schedule.word("reorder");
+    if (!is_new || wish == "none") return found->second;
+
+    const int planned_height = given_.op.schedule.word("tile") == "8x16" ? 8 : 16;
+    const double needed = wish ? 0 : least_gain_in_reuse * natural_.panels(height).reuse;
+    const Reorderer reorderer(job_.pattern(), height);
+    if (height == planned_height && !planned_.row_order.empty()) {
+      found->second.emplace(job_.pattern(), planned_.row_order);
+    } else if (reorderer.sample_reuse() >= needed) {
+      Ordering best = reorderer.best(natural_);
+      if (best.panels(height).reuse >= needed) found->second = std::move(best);
+    }
+    return found->second;
+  }
+
+  const Problem& given_;
+  const StepReport& planned_;
+  Problem asked_;
+  Job job_;
+  Ordering natural_;
+  std::map<int, std::optional<Ordering>> similar_;
+  std::vector<Lead> leads_;
+};
+
+}  // namespace
+
+std::vector<Lead> matrix_leads(const Problem& problem, const Nest& nest,
+                               const StepReport& planned) {
+  return Weigher(problem, nest, planned).leads();
+}
+
+}  // namespace spartile::compiler
