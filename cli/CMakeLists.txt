@@ -10,7 +10,7 @@ target_link_libraries(spartile_plot PUBLIC spartile_base PRIVATE spartile_stb)
 
 add_executable(spartile_cli
   cache.cpp check.cpp doctor.cpp invocation.cpp json.cpp main.cpp plan.cpp precompile.cpp print.cpp
-  run.cpp)
+  run.cpp tune.cpp)
 add_executable(spartile::cli ALIAS spartile_cli)
 set_target_properties(spartile_cli PROPERTIES OUTPUT_NAME spartile EXPORT_NAME cli)
 target_link_libraries(spartile_cli PRIVATE spartile_data nlohmann_json::nlohmann_json CLI11::CLI11)

@@ -9,10 +9,7 @@ namespace spartile::cli {
 namespace {
 
 Json step_json(const StepReport& step) {
-  Json schedule = Json::object();
-  for (const auto& [key, value] : step.schedule) {
-    schedule[key] = Json::accept(value) ? Json::parse(value) : Json(value);  // Numbers as numbers.
-  }
+  const Json schedule = schedule_json(step.schedule);
   Json statistics = Json::object();
   for (const auto& [name, value] : step.statistics) {
     statistics[name] = value == std::floor(value) ? Json(std::llround(value)) : Json(value);
@@ -29,6 +26,14 @@ Json step_json(const StepReport& step) {
 }
 
 }  // namespace
+
+Json schedule_json(const Settings& schedule) {
+  Json object = Json::object();
+  for (const auto& [key, value] : schedule) {
+    object[key] = Json::accept(value) ? Json::parse(value) : Json(value);
+  }
+  return object;
+}
 
 Json plan_json(const Op& op, const DeviceInfo& device, const Report& report) {
   Json object{{"op", op.name()}, {"device", name_of(device.device)}, {"device_name", device.name}};

@@ -9,6 +9,9 @@ namespace spartile::cli {
 
 using Json = nlohmann::ordered_json;
 
+/// An object, with numbers as numbers.
+Json schedule_json(const Settings& schedule);
+
 /// The device, and the plan: the main step's fields at the top, and every step under "steps".
 Json plan_json(const Op& op, const DeviceInfo& device, const Report& report);
 

@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/text.hpp"
 #include "cli/options.hpp"
@@ -47,6 +48,21 @@ CLI::App& add_op_command(CLI::App& app, Options& options, const std::string& nam
   command.footer("Built-in specs: " + join(builtin_names()) +
                  "\nGenerators: gen:fem:SIDE[:UNKNOWNS], gen:powerlaw:ROWS[:DEGREE], "
                  "gen:uniform:ROWS[:DEGREE], gen:road:SIDE, gen:lidar:VOXELS");
+  return command;
+}
+
+CLI::App& add_tune_command(CLI::App& app, Options& options) {
+  CLI::App& command =
+      add_op_command(app, options, "tune", "Try many schedules, and keep the best for later plans");
+  command.add_option("--budget", options.budget, "Seconds after which no candidate starts: 20");
+  command.add_flag("--exhaustive", options.exhaustive,
+                   "Try every candidate, by default with no budget");
+  command.add_flag("--bind-inputs", options.bind_inputs,
+                   "The values will be bound once, so packing them costs nothing");
+  command.add_flag("--no-race-checks", options.no_race_checks, "As for `run`");
+  command.add_flag("--no-store", options.no_store, "Print the winner, and store no profile");
+  command.add_option("-j,--jobs", options.jobs, "Threads; by default, one for each core");
+  command.add_flag("-q,--quiet", options.quiet, "Show no progress");
   return command;
 }
 
@@ -106,6 +122,7 @@ int dispatch(int count, char** words) {
   CLI::App& emit_command = add_op_command(app, options, "emit", "Print an op's kernels");
   emit_command.add_flag("--ptx", options.ptx, "Print PTX in place of CUDA");
   emit_command.add_flag("--grad", options.grad, "Print the spec of the op's gradient instead");
+  CLI::App& tune_command = add_tune_command(app, options);
   CLI::App& check_command = *app.add_subcommand("check", "Check specs without running them");
   check_command.add_option("SPEC", options.specs, ".spt files, or built-in specs")->required();
   CLI::App& doctor_command =
@@ -122,7 +139,7 @@ int dispatch(int count, char** words) {
   const std::vector<std::pair<CLI::App*, ExitCode (*)(const Options&)>> commands{
       {&run_command, run},       {&plan_command, plan},     {&emit_command, emit},
       {&check_command, check},   {&doctor_command, doctor}, {&precompile_command, precompile},
-      {&bundle_command, bundle}, {&cache_command, cache}};
+      {&bundle_command, bundle}, {&cache_command, cache},   {&tune_command, tune}};
   for (const auto& command : commands) {
     command.first->add_flag("--json", options.json, "Print one JSON object");
   }
@@ -144,6 +161,8 @@ int dispatch(int count, char** words) {
 
 int main(int count, char** words) {
   using namespace spartile;
+  if (std::getenv("SPARTILE_LOG") == nullptr)
+    set_log_callback(cli::print_warning, LogLevel::warning);
   try {
     return cli::dispatch(count, words);
   } catch (const Error& error) {

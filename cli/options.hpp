@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,12 @@ struct Options {
   int jobs = 0;
   bool quiet = false;
 
+  // For `tune`, with `jobs` and `quiet`.
+  std::optional<double> budget;
+  bool exhaustive = false;
+  bool bind_inputs = false;
+  bool no_store = false;
+
   // For `cache`.
   std::string action;
   std::string max_bytes;
@@ -55,6 +62,7 @@ enum ExitCode { success = 0, failure = 1, bad_input = 2 };
 ExitCode run(const Options& options);
 ExitCode plan(const Options& options);
 ExitCode emit(const Options& options);
+ExitCode tune(const Options& options);
 ExitCode check(const Options& options);
 ExitCode doctor(const Options& options);
 ExitCode precompile(const Options& options);

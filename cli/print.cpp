@@ -37,6 +37,10 @@ void print_field(std::string_view label, std::string_view text) {
   fmt::print("{:<11}{}\n", label, text);
 }
 
+void print_warning(LogLevel /*level*/, std::string_view message) {
+  fmt::print(stderr, "spartile: warning: {}\n", message);
+}
+
 void print_error(const Error& error) {
   std::fflush(stdout);
   fmt::print(stderr, "{}{}\n",

@@ -21,6 +21,7 @@ std::string figure(double value);
 /// A line with its label in the margin. An empty label continues the last.
 void print_field(std::string_view label, std::string_view text);
 
+void print_warning(LogLevel level, std::string_view message);
 void print_error(const Error& error);
 
 }  // namespace spartile::cli

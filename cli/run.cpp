@@ -80,7 +80,7 @@ double tolerance_for(const data::Array& output, const data::Arrays& outputs, con
   }
   for (const StepReport& step : report.steps) {
     if (contains(step.schedule, Settings::value_type{"precision", "tf32"})) {
-      tolerance = std::max(tolerance, 2e-3);
+      tolerance = std::max(tolerance, tf32_tolerance);
     }
   }
   return tolerance;

@@ -1,4 +1,6 @@
 // From an op and its bindings to a program, its kernels and a plan.
+#include <chrono>
+
 #include "compiler/choices.hpp"
 #include "compiler/compile.hpp"
 #include "runtime/bindings.hpp"
@@ -9,6 +11,7 @@
 #include "runtime/plan_state.hpp"
 #include "runtime/runtime_state.hpp"
 #include "runtime/saved_plan.hpp"
+#include "runtime/tuning/selector.hpp"
 
 namespace spartile {
 namespace {
@@ -84,10 +87,25 @@ std::string Runtime::State::obstacle_to_compiling() {
   return "";
 }
 
+compiler::Program Runtime::State::wanted_program(const compiler::Problem& problem,
+                                                 const PlanOptions& options) {
+  if (options.saved) return compile_as_saved(problem);
+  if (options.ignore_profiles) return compiler::compile(problem);
+  const auto start = std::chrono::steady_clock::now();
+  const runtime::Selector selector(problem, info, never_compile ? "" : kernels.disk().directory(),
+                                   shelf.profiles());
+  const std::chrono::duration<double, std::milli> elapsed =
+      std::chrono::steady_clock::now() - start;
+  compiler::Program program = selector.compile([&](const Report& report) {
+    return (shelf.is_empty() && !never_compile) || can_load(report);
+  });
+  program.report.plan_ms += elapsed.count();
+  return program;
+}
+
 compiler::Program Runtime::State::program_for(const Op& op, const compiler::Problem& problem,
                                               const PlanOptions& options) {
-  compiler::Program program =
-      options.saved ? compile_as_saved(problem) : compiler::compile(problem);
+  compiler::Program program = wanted_program(problem, options);
   recorder.add(op, problem, options.schedule);
   if ((shelf.is_empty() && !never_compile) || shelf.has_all(program.report.kernels)) return program;
   const std::string obstacle = obstacle_to_compiling();
@@ -132,6 +150,22 @@ Binaries Runtime::State::binaries_for(const Report& report) {
   return binaries;
 }
 
+Plan Runtime::State::load(const dsl::Instance& instance, const runtime::Clouds& clouds,
+                          compiler::Program program, const PlanOptions& options) {
+  std::unique_ptr<Plan::State> plan(new Plan::State{instance, {instance, /*wide_outputs=*/false}});
+  plan->clouds = clouds;
+  const Binaries binaries = binaries_for(program.report);
+  describe_kernels(program, binaries);
+  plan->executable
+      .emplace(context, program, binaries, runtime::require_structures(program, clouds, binaries),
+               options.caller_workspace)
+      .prepare(plan->arguments, nullptr);
+  const runtime::Context::Entered entered(*context);
+  context->driver.check(context->driver.cuStreamSynchronize(nullptr), "prepare the plan");
+  plan->report = std::move(program.report);
+  return Plan(std::move(plan));
+}
+
 Report Runtime::inspect(const Op& op, const Bindings& bindings, const PlanOptions& options) const {
   compiler::Problem problem = state_->problem_for(op, bindings, options);
   if (!state_->context) return runtime::HostExecutable(problem, device().device).report();
@@ -141,29 +175,17 @@ Report Runtime::inspect(const Op& op, const Bindings& bindings, const PlanOption
 
 Plan Runtime::plan(const Op& op, const Bindings& bindings, const PlanOptions& options) const {
   compiler::Problem problem = state_->problem_for(op, bindings, options);
-  const dsl::Instance& instance = problem;
-  const std::shared_ptr<runtime::Context>& context = state_->context;
-  std::unique_ptr<Plan::State> plan(
-      new Plan::State{instance, {instance, /*wide_outputs=*/device().device == Device::reference}});
-  plan->clouds = runtime::clouds_for(problem, bindings);
-  if (!context) {
+  const runtime::Clouds clouds = runtime::clouds_for(problem, bindings);
+  if (!state_->context) {
+    const dsl::Instance& instance = problem;
+    std::unique_ptr<Plan::State> plan(new Plan::State{
+        instance, {instance, /*wide_outputs=*/device().device == Device::reference}});
+    plan->clouds = clouds;
     plan->report = plan->host.emplace(instance, device().device).report();
     return Plan(std::move(plan));
   }
-
-  const runtime::Structures surveyed = state_->survey(problem, plan->clouds);
-  compiler::Program program = state_->program_for(op, problem, options);
-  const Binaries binaries = state_->binaries_for(program.report);
-  describe_kernels(program, binaries);
-  plan->executable
-      .emplace(context, program, binaries,
-               runtime::require_structures(program, plan->clouds, binaries),
-               options.caller_workspace)
-      .prepare(plan->arguments, nullptr);
-  const runtime::Context::Entered entered(*context);
-  context->driver.check(context->driver.cuStreamSynchronize(nullptr), "prepare the plan");
-  plan->report = std::move(program.report);
-  return Plan(std::move(plan));
+  const runtime::Structures surveyed = state_->survey(problem, clouds);
+  return state_->load(problem, clouds, state_->program_for(op, problem, options), options);
 }
 
 }  // namespace spartile

@@ -14,7 +14,9 @@ struct [[gnu::visibility("hidden")]] Runtime::State {
 
   compiler::Problem problem_for(const Op& op, const Bindings& bindings, const PlanOptions& options)
       const;
-  /// The planner's choice, or where nothing can be compiled, its choice among the bundles' kernels.
+  /// By the saved plan, or a profile, or the model.
+  compiler::Program wanted_program(const compiler::Problem& problem, const PlanOptions& options);
+  /// That, or where nothing can be compiled, the nearest among the bundles' kernels.
   compiler::Program program_for(const Op& op, const compiler::Problem& problem,
                                 const PlanOptions& options);
   /// Empty if kernels can be compiled.
@@ -23,6 +25,9 @@ struct [[gnu::visibility("hidden")]] Runtime::State {
   runtime::Binaries binaries_for(const Report& report);
   /// Fills in the problem's surveys. What it returns keeps their maps alive for the plan.
   runtime::Structures survey(compiler::Problem & problem, const runtime::Clouds& clouds);
+  /// Puts a program on the device.
+  Plan load(const dsl::Instance& instance, const runtime::Clouds& clouds, compiler::Program program,
+            const PlanOptions& options);
 
   std::shared_ptr<runtime::Context> context;  ///< None on the cpu device.
   DeviceInfo info;

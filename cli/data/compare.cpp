@@ -19,22 +19,6 @@ double resolution_of(ScalarType type) {
 
 }  // namespace
 
-double tolerance_of(ScalarType type) {
-  switch (type) {
-    case ScalarType::f16:
-      return 7e-4;
-    case ScalarType::bf16:
-      return 5e-3;
-    case ScalarType::f32:
-    case ScalarType::c64:
-      return 1e-5;
-    case ScalarType::i32:
-      return 0;
-    default:
-      return 1e-13;
-  }
-}
-
 Comparison compare(const Array& result, const Array& expected, double tolerance) {
   double largest = 0;
   for (std::int64_t at = 0; at < expected.size(); ++at) {

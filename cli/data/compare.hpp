@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/tolerance.hpp"
 #include "cli/data/array.hpp"
 
 namespace spartile::data {
@@ -16,8 +17,7 @@ struct Comparison {
   bool passed() const { return error <= tolerance && mismatches == 0; }
 };
 
-/// The relative error that rounding may leave in an output of this type.
-double tolerance_of(ScalarType type);
+using spartile::tolerance_of;
 
 /// `expected` is exact. Where it is beyond the range of the result's type, Inf is the right result.
 Comparison compare(const Array& result, const Array& expected, double tolerance);

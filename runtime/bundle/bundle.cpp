@@ -11,6 +11,7 @@
 #include "runtime/files.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/kernel_store.hpp"
+#include "runtime/log.hpp"
 
 namespace spartile {
 namespace runtime {
@@ -42,7 +43,7 @@ std::string inflate_bytes(std::string_view packed) {
   return plain;
 }
 
-Bundle::Contents decode(const Archive& archive) {
+Bundle::Contents decode(const Archive& archive, const std::string& name) {
   const Json& index = archive.index();
   Bundle::Contents contents{.release = index.at("release"),
                             .compiler_version = index.at("nvrtc"),
@@ -57,11 +58,19 @@ Bundle::Contents decode(const Archive& archive) {
   for (const Json& entry : index.at("kernels")) {
     contents.kernels[entry.at("key")][entry.at("architecture")] = archive.binary(entry);
   }
+  for (const Json& place : index.value("profiles", Json::array())) {
+    try {
+      contents.profiles.push_back(decode_profile(archive.part(place), name));
+    } catch (const NewerFormat& error) {
+      log(LogLevel::warning, "a profile is skipped: {}", error.what());
+    }
+  }
   return contents;
 }
 
 Bundle::Contents open(std::string bytes, std::string name) {
-  Bundle::Contents contents = Archive::read(format, bytes, name, decode);
+  Bundle::Contents contents = Archive::read(
+      format, bytes, name, [&](const Archive& archive) { return decode(archive, name); });
   contents.bytes = std::move(bytes);
   contents.name = std::move(name);
   return contents;
@@ -106,13 +115,16 @@ std::string encode(const Bundle::Contents& contents) {
   for (const auto& [key, builds] : contents.kernels) {
     for (const auto& build : builds) kernels.emplace_back(writer.add(build.second))["key"] = key;
   }
+  Json profiles = Json::array();
+  for (const Profile& profile : contents.profiles) profiles.push_back(writer.add(encode(profile)));
   return writer.finish(format, {{"release", contents.release},
                                 {"nvrtc", contents.compiler_version},
                                 {"templates", contents.templates},
                                 {"architectures", contents.architectures},
                                 {"specs", specs},
                                 {"recipes", recipes},
-                                {"kernels", kernels}});
+                                {"kernels", kernels},
+                                {"profiles", profiles}});
 }
 
 }  // namespace runtime
@@ -157,6 +169,16 @@ std::vector<BundledKernel> Bundle::kernels() const {
     }
   }
   return kernels;
+}
+
+std::vector<std::string> Bundle::profiles() const {
+  std::vector<std::string> lines;
+  for (const runtime::Profile& profile : contents_->profiles) {
+    std::string& line = lines.emplace_back(fmt::format(
+        "{} on {}:", profile.subject.substr(0, profile.subject.rfind('-')), profile.device));
+    for (const auto& [key, value] : profile.schedule) line += fmt::format(" {}={}", key, value);
+  }
+  return lines;
 }
 
 const std::string& Bundle::release() const { return contents_->release; }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "runtime/binary.hpp"
+#include "runtime/tuning/profile.hpp"
 #include "spartile/bundle.hpp"
 
 namespace spartile {
@@ -18,6 +19,7 @@ struct Bundle::Contents {
   std::vector<int> architectures;
   std::vector<Recipe> recipes;
   std::vector<std::vector<Settings>> schedules;  ///< For each recipe, those of its kernels.
+  std::vector<runtime::Profile> profiles;
   /// By `bundle_key`, and then by architecture. The code is deflated.
   std::map<std::string, std::map<int, runtime::Binary>> kernels;
 };

@@ -1,5 +1,6 @@
 #include "base/fail.hpp"
 #include "base/utility.hpp"
+#include "compiler/candidates.hpp"
 #include "compiler/inventory.hpp"
 #include "runtime/bundle/contents.hpp"
 #include "runtime/bundle/recipe.hpp"
@@ -25,24 +26,81 @@ std::vector<Recipe> without_repeats(const std::vector<Recipe>& recipes) {
   return kept;
 }
 
-// Also fills in the bundle's schedules.
-Wanted list_kernels(Bundle::Contents& bundle, int threads) {
-  const std::size_t per_recipe = bundle.architectures.size();
-  const auto architecture = [&](std::size_t at) { return bundle.architectures[at % per_recipe]; };
-  std::vector<compiler::Inventory> inventories(bundle.recipes.size() * per_recipe);
-  runtime::in_parallel(inventories.size(), threads, [&](std::size_t at) {
-    inventories[at] = compiler::take_inventory(
-        runtime::open_problem(bundle.recipes[at / per_recipe], architecture(at)));
-  });
+/// A recipe for one architecture, by the model or by a profile.
+struct Order {
+  std::size_t recipe;
+  compiler::Problem open;
+  std::optional<runtime::Profile> profile;
+  compiler::Inventory inventory;
+};
 
+std::vector<runtime::Profile> profiles_for(const compiler::Problem& open,
+                                           const PrecompileOptions& options,
+                                           const std::string& cache_directory) {
+  const std::string subject = runtime::subject_of(open.op);
+  std::vector<std::string> skipped;
+  std::vector<runtime::Profile> profiles;
+  if (!options.ignore_cached_profiles) {
+    profiles = runtime::ProfileFolder::in_cache(cache_directory).read(subject, skipped);
+  }
+  for (const Bundle& bundle : options.profiles_from) {
+    std::ranges::copy(Internals::of(bundle).profiles, std::back_inserter(profiles));
+  }
+  const std::vector<compiler::Trait> traits = compiler::traits_of(open);
+  std::erase_if(profiles, [&](const runtime::Profile& profile) {
+    return profile.subject != subject || profile.architecture != open.target.architecture ||
+           compiler::distance(traits, profile.traits) > compiler::near_enough;
+  });
+  return profiles;
+}
+
+std::vector<Order> orders_for(const Bundle::Contents& bundle, const PrecompileOptions& options,
+                              const std::string& cache_directory) {
+  std::vector<Order> orders;
+  for (std::size_t recipe = 0; recipe < bundle.recipes.size(); ++recipe) {
+    for (const int architecture : bundle.architectures) {
+      const compiler::Problem open = runtime::open_problem(bundle.recipes[recipe], architecture);
+      orders.push_back({recipe, open});
+      for (runtime::Profile& profile : profiles_for(open, options, cache_directory)) {
+        orders.push_back({recipe, open, std::move(profile)});
+      }
+    }
+  }
+  return orders;
+}
+
+// A profile's schedule may be impossible for the recipe's extents, and then it has no kernels.
+void fill(Order& order) {
+  try {
+    order.inventory = compiler::take_inventory(
+        compiler::with_open_keys(order.open, order.profile ? order.profile->schedule : Settings{}));
+  } catch (const Error& error) {
+    if (!order.profile || error.kind() == Error::Kind::internal) throw;
+  }
+}
+
+// Several recipes may find one profile, and an old bundle may hold one that has since been beaten.
+void add_profile(Bundle::Contents& bundle, const runtime::Profile& profile) {
+  const auto is_rival = [&](const runtime::Profile& held) {
+    return held.subject == profile.subject && held.device == profile.device &&
+           held.multiprocessors == profile.multiprocessors && held.traits == profile.traits &&
+           held.is_measured == profile.is_measured && held.cost <= profile.cost;
+  };
+  if (std::ranges::none_of(bundle.profiles, is_rival)) bundle.profiles.push_back(profile);
+}
+
+// Also fills in the bundle's schedules and profiles.
+Wanted list_kernels(Bundle::Contents& bundle, std::vector<Order> orders, int threads) {
+  runtime::in_parallel(orders.size(), threads, [&](std::size_t at) { fill(orders[at]); });
   Wanted wanted;
   bundle.schedules.resize(bundle.recipes.size());
-  for (std::size_t at = 0; at < inventories.size(); ++at) {
-    for (const Settings& schedule : inventories[at].schedules) {
-      intern(bundle.schedules[at / per_recipe], schedule);
+  for (const Order& order : orders) {
+    if (order.profile && !order.inventory.kernels.empty()) add_profile(bundle, *order.profile);
+    for (const Settings& schedule : order.inventory.schedules) {
+      intern(bundle.schedules[order.recipe], schedule);
     }
-    for (const KernelReport& kernel : inventories[at].kernels) {
-      wanted[{runtime::bundle_key(kernel.source), architecture(at)}] = kernel;
+    for (const KernelReport& kernel : order.inventory.kernels) {
+      wanted[{runtime::bundle_key(kernel.source), order.open.target.architecture}] = kernel;
     }
   }
   return wanted;
@@ -68,7 +126,8 @@ Bundle precompile(const std::vector<Recipe>& recipes, const PrecompileOptions& o
   // An architecture that NVRTC lacks is refused before the long part.
   for (const int architecture : architectures) store.nvrtc().options(architecture);
 
-  const Wanted wanted = list_kernels(bundle, options.threads);
+  const Wanted wanted =
+      list_kernels(bundle, orders_for(bundle, options, store.disk().directory()), options.threads);
   const std::vector<Wanted::value_type> jobs(wanted.begin(), wanted.end());
   std::mutex mutex;
   std::size_t done = 0;

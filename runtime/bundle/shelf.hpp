@@ -15,6 +15,8 @@ class Shelf {
   Shelf(std::vector<Bundle> bundles, int architecture, int driver_version);
 
   bool is_empty() const { return bundles_.empty(); }
+  /// Those of all the bundles, whatever their devices.
+  const std::vector<Profile>& profiles() const { return profiles_; }
   bool has_all(const std::vector<KernelReport>& kernels) const;
 
   /// Null if no bundle has it. Its cubin is empty if it is for an older generation of GPUs.
@@ -39,6 +41,7 @@ class Shelf {
   int architecture_;
   int driver_version_;
   std::vector<Bundle> usable_;
+  std::vector<Profile> profiles_;
   std::mutex mutex_;
   std::map<const Binary*, std::shared_ptr<const Binary>> inflated_;
 };

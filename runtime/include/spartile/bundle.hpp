@@ -56,6 +56,8 @@ class SPARTILE_API Bundle {
   const std::vector<Recipe>& recipes() const;
   const std::vector<int>& architectures() const;
   std::vector<BundledKernel> kernels() const;
+  /// A line for each of the tuner's profiles that it holds.
+  std::vector<std::string> profiles() const;
 
   /// The versions of Spartile and of NVRTC that built it, the latter as in `CompilerInfo`.
   const std::string& release() const;
@@ -78,6 +80,10 @@ struct PrecompileOptions {
   std::optional<std::string> cache_directory;
   /// Called after each kernel, on any thread, but for one at a time.
   std::function<void(std::size_t done, std::size_t total, const BundledKernel& kernel)> progress;
+  /// The bundle takes the profiles that suit its recipes, and their kernels, from these bundles,
+  /// and unless this says otherwise, from the cache's folder.
+  bool ignore_cached_profiles = false;
+  std::vector<Bundle> profiles_from;
 };
 
 /// Compiles what the recipes need for any pattern. It takes NVRTC, but no GPU and no driver.

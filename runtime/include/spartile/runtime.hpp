@@ -57,6 +57,8 @@ struct PlanOptions {
   bool caller_workspace = false;
   /// Refused unless it was made for this op and these patterns.
   std::optional<SavedPlan> saved;
+  /// Leaves the choice to the model, whatever has been tuned.
+  bool ignore_profiles = false;
 };
 
 struct DeviceInfo {

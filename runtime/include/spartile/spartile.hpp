@@ -12,3 +12,4 @@
 #include "spartile/saved_plan.hpp"
 #include "spartile/spec.hpp"
 #include "spartile/tensor.hpp"
+#include "spartile/tuning.hpp"
