@@ -5,11 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
-from typing import Any
 
-Record = dict[str, Any]
-Cases = dict[tuple[str, ...], list[Record]]
-Table = tuple[str, str, list[Sequence[object]]]
+from tables import Cases, Inputs, Record, table
 
 CUBES = [64, 80, 96, 100, 128, 144, 160, 192, 200, 224, 256, 288, 320, 360, 384, 400, 448, 512]
 # Molecular dynamics and cryo-EM, then plane waves and MRI.
@@ -21,20 +18,20 @@ def cubes(sides: Sequence[int]) -> list[str]:
     return [f"{side}x{side}x{side}" for side in sides]
 
 
-def fft_gpu_cases() -> Iterator[list[str]]:
+def fft_gpu_cases(_: Inputs) -> Iterator[list[str]]:
     for size in cubes(CUBES + USERS_CUBES) + USERS_BOXES:
-        yield ["fft", "fft", size, "f32"]
+        yield ["fft", size, "f32"]
     for size in cubes([64, 128, 208, 256, 352, 512]) + USERS_BOXES:
-        yield ["fft", "filter", size, "f32"]
+        yield ["filter", size, "f32"]
     for size in cubes([64, 128, 256, 384]):
-        yield ["fft", "rfft", size, "f32"]
-        yield ["fft", "fft", size, "f64"]
+        yield ["rfft", size, "f32"]
+        yield ["fft", size, "f64"]
 
 
-def fft_host_cases() -> Iterator[list[str]]:
+def fft_host_cases(_: Inputs) -> Iterator[list[str]]:
     for size in ["128x128x128", "264x96x80", "180x90x288", "181x217x181"]:
-        yield ["fft-counters", "fft", size, "f32", "auto"]
-        yield ["fft-counters", "filter", size, "f32", "auto"]
+        yield ["fft", size, "f32", "auto"]
+        yield ["filter", size, "f32", "auto"]
 
 
 @dataclass
@@ -79,10 +76,10 @@ def by_series(cases: Cases) -> dict[tuple[str, str], list[Timing]]:
     return series
 
 
-def fft_tables(cases: Cases) -> list[Table]:
+def fft_tables(cases: Cases) -> str:
     found = timings(cases)
     if not found:
-        return []
+        return ""
     rows: list[Sequence[object]] = [
         [
             t.kind, t.size, t.precision, float(t.peer["us"]), float(t.chosen["us"]),
@@ -98,18 +95,17 @@ def fft_tables(cases: Cases) -> list[Table]:
         summary.append(
             [*key, len(series), geometric_mean(chosen), min(chosen), geometric_mean(best)]
         )
-    return [
-        (
-            f"Transforms beside {found[0].peer['library']} ({found[0].facts['gpu']})",
-            "Op | Size | Precision | cuFFT µs | Our µs | Speed-up | Share of floor | Schedule "
-            "| Best tried | Its speed-up",
-            rows,
-        ),
-        ("Speed-up over cuFFT", "Op | Precision | Cases | Geomean | Worst | Best tried", summary),
-    ]
+    return table(
+        f"Transforms beside {found[0].peer['library']} ({found[0].facts['gpu']})",
+        "Op | Size | Precision | cuFFT µs | Our µs | Speed-up | Share of floor | Schedule "
+        "| Best tried | Its speed-up",
+        rows,
+    ) + table(
+        "Speed-up over cuFFT", "Op | Precision | Cases | Geomean | Worst | Best tried", summary
+    )
 
 
-def fft_counter_tables(cases: Cases) -> list[Table]:
+def fft_counter_table(cases: Cases) -> str:
     rows: list[Sequence[object]] = [
         [
             kind, size, precision, record["variant"], record["launches"],
@@ -125,7 +121,7 @@ def fft_counter_tables(cases: Cases) -> list[Table]:
         "Op | Size | Precision | Schedule | Launches | Instructions for each point "
         "| Traffic past a perfect L1, over the floor | Conflicts | Seconds to plan and compile"
     )
-    return [("Simulator counters for transforms", header, rows)]
+    return table("Simulator counters for transforms", header, rows)
 
 
 WIDTH, HEIGHT, MARGIN = 640, 280, 48

@@ -68,7 +68,8 @@ fi
 status=0
 if [[ $stages == *" bench "* ]]; then
   mapfile -t matrices < <(find inputs -name '*.mtx*' -o -name '*.npy' | sort)
-  python3 bench/run.py --bin bin --out "$results" --device "$SPARTILE_TEST_DEVICE" \
+  sections=$([[ $SPARTILE_TEST_DEVICE == cuda ]] && echo gpu || echo host)
+  python3 bench/run.py --section "$sections" --bin bin --out "$results" --device "$SPARTILE_TEST_DEVICE" \
     --seconds $((470 - SECONDS)) "${matrices[@]}" || status=1
 fi
 

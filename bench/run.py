@@ -1,74 +1,39 @@
 #!/usr/bin/env python3
-"""Runs the benchmark: beside the peers if there is a GPU, and otherwise what needs none."""
+"""Runs the benchmark: beside the peers if there is a GPU, and then what needs none."""
 
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import zip_longest
 from pathlib import Path
 
-from fft_report import fft_gpu_cases, fft_host_cases
-from report import Record, write_plot, write_report
+from report import SECTIONS, Report, read_records
+from tables import Inputs, Record
 
 CACHED = ["gen:fem:16", "gen:powerlaw:40000", "gen:uniform:2000:300"]
-BEYOND_L2 = ["gen:fem:48", "gen:powerlaw:500000", "gen:uniform:400000"]
-HEADLINE = [
-    ("spmm", "f16", "128"), ("spmm", "f32", "128"), ("sddmm", "f16", "128"),
-    ("sddmm", "f32", "128"), ("attention", "f16", "4x32"),
-]  # fmt: skip
-OTHERS = [
-    ("spmm", "f16", "32"), ("spmm", "f32", "32"), ("spmm", "f32", "1"), ("spmm", "f64", "1"),
-    ("spmm", "f16", "512"), ("sddmm", "f16", "32"), ("attention", "f16", "1x128"),
-    ("attention", "f32", "4x32"),
-]  # fmt: skip
 CLOUDS = ["gen:lidar:30000", "gen:lidar:300000"]
-CASE_SECONDS = 120.0
 MOST_JOBS = 14
-EMBEDDING_CASES = [["cache"], ["overhead"]]
+CORES = len(os.sched_getaffinity(0))
 
 
-def gpu_cases(matrices: list[str], clouds: list[str]) -> Iterator[list[str]]:
-    """The most telling come first, in case time runs out."""
-    for op, element, width in HEADLINE:
-        for matrix in BEYOND_L2 + matrices:
-            yield ["time", op, matrix, element, width]
-    for channels in ["32", "64", "128", "256"]:
-        for cloud in clouds:
-            yield ["conv", cloud, "f16", channels]
-    yield from fft_gpu_cases()
-    for op, element, width in OTHERS:
-        for matrix in matrices:
-            yield ["time", op, matrix, element, width]
-
-
-def host_cases(matrices: list[str], clouds: list[str]) -> Iterator[list[str]]:
-    yield ["simulator"]
-    yield ["compiling"]
-    yield from EMBEDDING_CASES
-    for cloud in clouds:
-        yield ["mapping", cloud, "1"]
-    yield ["mapping", clouds[0], "100000"]
-    for matrix in [*matrices, "gen:powerlaw:632000"]:
-        yield ["reordering", matrix]
-    yield from fft_host_cases()
-    for path in ["auto", "rows", "tiles", "segments"]:
-        for matrix in ["gen:fem:20", "gen:fem:42", "gen:powerlaw:100000", "gen:powerlaw:1000000"]:
-            yield ["planning", matrix, path]
-    for matrix in matrices:
-        for element in ["f16", "f32"]:
-            yield ["counters", "spmm", matrix, element, "128"]
-        for op in ["sddmm", "attention"]:
-            yield ["counters", op, matrix, "f16", "128"]
-
-
-def run_case(program: Path, case: list[str], seconds: float) -> list[Record]:
+def run_case(binaries: Path, case: list[str], deadline: float) -> list[Record]:
     """A case that fails or hangs keeps what it had printed."""
+    section = SECTIONS[case[0]]
+    seconds = min(deadline - time.monotonic(), section.seconds)
+    if seconds < 5:
+        return [{"case": case, "skipped": "out of time"}]
+    command = [str(binaries / section.program), *case]
+    if section.program.endswith(".py"):
+        script = Path(__file__).with_name(section.program)
+        command = [sys.executable, "-u", str(script), str(binaries), *case]
     with subprocess.Popen(
-        [program, *case], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         try:
             output, errors = process.communicate(timeout=seconds)
@@ -81,53 +46,98 @@ def run_case(program: Path, case: list[str], seconds: float) -> list[Record]:
     return [{"case": case, **record} for record in records]
 
 
-def find_device(binaries: Path) -> str:
-    command = [str(binaries / "spartile"), "plan", "spmm", "A=gen:fem:1", "N=1", "--json"]
-    return str(json.loads(subprocess.check_output(command))["device"])
+def run_cases(binaries: Path, cases: list[list[str]], deadline: float) -> Iterator[list[Record]]:
+    """Those that take turns at the GPU prepare side by side. The rest have the machine alone."""
+    shared = [case for case in cases if SECTIONS[case[0]].takes_turns]
+    with ThreadPoolExecutor(min(CORES, MOST_JOBS)) as pool:
+        yield from pool.map(lambda case: run_case(binaries, case, deadline), shared)
+    yield from (run_case(binaries, case, deadline) for case in cases if case not in shared)
 
 
-def main() -> int:
+def list_cases(names: list[str], inputs: Inputs) -> list[list[str]]:
+    """The GPU's sections are dealt out in turn, so that each has results if time runs out."""
+    lists = {name: [[name, *case] for case in SECTIONS[name].cases(inputs)] for name in names}
+    on_gpu = [lists.pop(name) for name in names if SECTIONS[name].needs_gpu]
+    dealt = [case for cases in zip_longest(*on_gpu) for case in cases if case]
+    return dealt + [case for cases in lists.values() for case in cases]
+
+
+def describe_machine(binaries: Path, device: str) -> tuple[bool, str]:
+    """Whether the device is a GPU, and the hardware and versions in words."""
+    command = [str(binaries / "spartile"), "doctor", "--json", "--device", device]
+    doctor = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
+    on_gpu = doctor["device"]["detail"].startswith("cuda")
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    program = (binaries / "spartile").read_bytes()
+    clang = re.search(rb"clang version ([\d.]+)", program)
+    gcc = re.search(rb"GCC: \(.*?\) ([\d.]+)", program)
+    compiler = f"Clang {clang[1].decode()}" if clang else f"GCC {gcc[1].decode()}" if gcc else "?"
+    return on_gpu, (
+        (f"{doctor['gpu']['detail']}, and " if on_gpu else "")
+        + f"{CORES} cores of {processor[1] if processor else os.uname().machine}, with Spartile "
+        + f"{doctor['version']}, {compiler} and NVRTC {doctor['nvrtc']['detail'].split(',')[0]}"
+    )
+
+
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("matrices", nargs="*", help="files or generators, or .npy voxels")
     parser.add_argument("--bin", type=Path, default=Path("build/bin"))
     parser.add_argument("--out", type=Path, default=Path("build/bench-results"))
     parser.add_argument("--seconds", type=float, default=3600, help="stop after this long")
-    parser.add_argument("--device", choices=["cuda", "sim"], help="default: the GPU, if any")
+    parser.add_argument("--device", choices=["auto", "cuda", "sim"], default="auto")
     parser.add_argument("--cases", type=Path, help="a file of cases to run instead, one to a line")
-    options = parser.parse_args()
+    parser.add_argument(
+        "--section",
+        action="append",
+        choices=["gpu", "host", *SECTIONS],
+        help="run only these, and keep the other sections' earlier results",
+    )
+    return parser.parse_args()
 
+
+def main() -> int:
+    options = parse_options()
     deadline = time.monotonic() + options.seconds
-    on_gpu = (options.device or find_device(options.bin)) == "cuda"
+    options.out.mkdir(parents=True, exist_ok=True)
+    # The user's own profiles would stand in for the model.
+    os.environ.setdefault("SPARTILE_CACHE_DIR", str(options.out / "cache"))
+    on_gpu, machine = describe_machine(options.bin, options.device)
+    if options.device == "cuda" and not on_gpu:
+        sys.exit("there is no GPU; `spartile doctor` says why")
+
     clouds = [name for name in options.matrices if name.endswith(".npy")]
     matrices = [name for name in options.matrices if name not in clouds]
-    cases = (gpu_cases if on_gpu else host_cases)(matrices or CACHED, CLOUDS + clouds)
+    wanted = options.section or ["gpu", "host"]
+    names = [
+        name
+        for name, section in SECTIONS.items()
+        if (name in wanted or ("gpu" if section.needs_gpu else "host") in wanted)
+        and (on_gpu or not section.needs_gpu)
+    ]
+    cases = list_cases(names, Inputs(matrices or CACHED, CLOUDS + clouds))
     if options.cases:
-        cases = map(str.split, options.cases.read_text().splitlines())
+        cases = [line.split() for line in options.cases.read_text().splitlines() if line.strip()]
+        names = list(dict.fromkeys(case[0] for case in cases))
+    if unknown := [name for name in names if name not in SECTIONS]:
+        sys.exit(f"a case starts with one of {', '.join(SECTIONS)}, not {unknown[0]}")
 
-    def attempt(case: list[str]) -> list[Record]:
-        left = deadline - time.monotonic()
-        if left < 5:
-            return [{"case": case, "skipped": "out of time"}]
-        program = "spartile_bench_embedding" if case in EMBEDDING_CASES else "spartile_bench"
-        return run_case(options.bin / program, case, min(left, CASE_SECONDS))
-
-    # GPU cases spend most of their time preparing, and take turns at the GPU itself.
-    jobs = min(len(os.sched_getaffinity(0)), MOST_JOBS) if on_gpu else 1
-    options.out.mkdir(parents=True, exist_ok=True)
-    records: list[Record] = []
-    with open(options.out / "bench.jsonl", "w") as log, ThreadPoolExecutor(jobs) as pool:
-        for found in pool.map(attempt, cases):
+    earlier = read_records(options.out) if options.section else []
+    kept = [record for record in earlier if record["case"][0] not in names]
+    kept += [{"case": [name], "machine": machine} for name in names]
+    failed = False
+    with open(options.out / "bench.jsonl", "w", buffering=1) as log:
+        log.writelines(json.dumps(record) + "\n" for record in kept)
+        for found in run_cases(options.bin, cases, deadline):
             log.writelines(json.dumps(record) + "\n" for record in found)
-            log.flush()
-            records += found
+            failed |= any("error" in record or record.get("right") is False for record in found)
             print(end=".", file=sys.stderr, flush=True)
 
-    report = write_report(records)
-    (options.out / "bench.md").write_text(report)
-    if plot := write_plot(records):
-        (options.out / "fft.svg").write_text(plot, encoding="utf-8")
-    print(report)
-    return any("error" in record or record.get("right") is False for record in records)
+    report = Report(read_records(options.out))
+    for name, text in {"bench.md": report.text(), **report.plots()}.items():
+        (options.out / name).write_text(text, encoding="utf-8")
+    print(report.text())
+    return failed
 
 
 if __name__ == "__main__":

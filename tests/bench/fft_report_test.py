@@ -3,7 +3,7 @@
 import unittest
 from xml.etree import ElementTree
 
-from report import write_plot, write_report
+from report import Report
 
 
 def case(size, peer_us, ours):
@@ -20,7 +20,7 @@ RECORDS = case(
 
 class FftReportTest(unittest.TestCase):
     def test_speedups_leave_out_wrong_results(self):
-        report = write_report(RECORDS)
+        report = Report(RECORDS).text()
         self.assertIn(
             "| fft | 256x256x256 | f32 | 400 | 100 | 4 | 10% | s | passes=3 | 8 |", report
         )
@@ -29,7 +29,7 @@ class FftReportTest(unittest.TestCase):
         self.assertNotIn("Nothing was timed", report)
 
     def test_the_faster_line_is_the_higher(self):
-        lines = ElementTree.fromstring(write_plot(RECORDS)).findall(".//{*}polyline")
+        lines = ElementTree.fromstring(Report(RECORDS).plots()["fft.svg"]).findall(".//{*}polyline")
         ours, theirs = (
             [tuple(map(float, point.split(","))) for point in line.attrib["points"].split()]
             for line in lines
@@ -37,7 +37,7 @@ class FftReportTest(unittest.TestCase):
         self.assertEqual(ours[0], theirs[0])
         self.assertLess(ours[0][0], ours[1][0])
         self.assertLess(ours[1][1], theirs[1][1])
-        self.assertEqual(write_plot([]), "")
+        self.assertEqual(Report([]).plots(), {})
 
 
 if __name__ == "__main__":

@@ -1,8 +1,14 @@
 """The GPU half of the report, which no run without a GPU reaches."""
 
 import unittest
+from pathlib import Path
+from xml.etree import ElementTree
 
-from report import write_report
+from report import MARKS, SECTIONS, Report
+
+
+def write_report(records):
+    return Report(records).text()
 
 
 def case(matrix, size, peers, ours):
@@ -43,6 +49,44 @@ class ReportTest(unittest.TestCase):
         ]
         report = write_report([{"case": ["conv", "a", "f16", "64"], **one} for one in records])
         self.assertIn("| a | f16 | 64 | 10 | 1.5 | 3 | 7 | 9 |", report)
+
+    def test_a_bar_is_as_long_as_its_speedup(self):
+        peers = [("best", 20, True)]
+        records = case("a<b", 1, peers, [("auto", "rows", 10, 5)])
+        records += case("c", 1, peers, [("auto", "rows", 40, 5)])
+        svg = ElementTree.fromstring(Report(records).plots()["time.svg"])
+        _, fast, slow = (bar.attrib["width"] for bar in svg.findall(".//{*}rect"))
+        self.assertEqual(float(fast), 4 * float(slow))
+
+    def test_a_page_changes_only_where_there_are_results(self):
+        def page(planning):
+            return (
+                "a\n<!-- bench mapping -->\nkept\n<!-- end -->\n"
+                f"b\n<!-- bench planning -->\n{planning}\n<!-- end -->\n"
+                "c\n<!-- bench figures -->\nkept\n<!-- end -->\n"
+            )
+
+        report = Report([
+            {"case": ["planning"], "machine": "a slide rule"},
+            {"case": ["planning", "m", "rows"], "entries": 2e6, "plan_ms": 8, "peak_bytes": 3e6},
+            {"case": ["overhead"], "us": 1},
+        ])  # fmt: skip
+        filled = page(
+            "| Matrix | Entries | `auto` | `rows` | `tiles` | `segments` |\n"
+            "|---|---|---|---|---|---|\n| `m` | 2.0 M |  | 4 ns, 3 MB |  |  |\n\nFrom a slide rule."
+        )
+        self.assertEqual(report.fill(page("old")), filled)
+        self.assertEqual(report.fill(filled), filled)
+
+    def test_the_manual_has_a_place_for_every_table(self):
+        page = (Path(__file__).parents[2] / "docs/performance.md").read_text(encoding="utf-8")
+        places = {name for _, name, _ in MARKS.findall(page)}
+        needed = {
+            "gpu" if section.needs_gpu else "figures" if section.figures else name
+            for name, section in SECTIONS.items()
+        }
+        # docs/fft.md has the transforms' counters.
+        self.assertEqual(places, needed - {"fft-counters"})
 
     def test_no_gpu_is_said(self):
         self.assertEqual(write_report([]).strip(), "Nothing was timed on a GPU.")
