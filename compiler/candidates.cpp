@@ -29,6 +29,7 @@ bool contradicts(const dsl::Schedule& fixed, const Settings& settings) {
 
 std::vector<Lead> leads_of(const Problem& problem, const Nest& nest, const StepReport& planned) {
   const auto list = transform_in(nest.statements.front().value) ? fft_leads
+                    : nest.statements.front().relax             ? nullptr
                     : nest.on_voxels                            ? voxel_leads
                     : nest.is_sparse()                          ? matrix_leads
                                                                 : nullptr;

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/utility.hpp"
 #include "compiler/matrix/reorder.hpp"
 #include "templates/conv/format.cuh"
 
@@ -33,25 +34,30 @@ void add_extent(const dsl::Op& op, const std::string& name, std::int64_t value,
   if (is_vector) traits.push_back({name + ".alignment", 1.0 * std::gcd(value, 8), no_reach});
 }
 
-void add_pattern(const std::string& name, const Csr& pattern, std::vector<Trait>& traits) {
+// A single-use pattern has the most that it may have.
+void add_size(const Problem& problem, dsl::TensorId id, std::vector<Trait>& traits) {
+  const dsl::Tensor& tensor = problem.op.tensors[id];
+  const double rows = problem.value_of(tensor.shape[0]);
+  const double entries = problem.value_of(problem.entry_count(id));
+  traits.push_back({tensor.name + ".rows", rows, size_reach});
+  traits.push_back({tensor.name + ".columns", 1.0 * problem.value_of(tensor.shape[1]), size_reach});
+  traits.push_back({tensor.name + ".mean_row", entries / std::max(rows, 1.0), 2.5});
+}
+
+void add_structure(const std::string& name, const Csr& pattern, std::vector<Trait>& traits) {
   constexpr int panel_rows = 16;
   const double entries = std::max<double>(pattern.entry_count(), 1);
   double squares = 0;
   for (std::int32_t row = 0; row < pattern.row_count(); ++row) {
     squares += 1.0 * pattern.length(row) * pattern.length(row);
   }
-  const double mean = entries / std::max(pattern.row_count(), 1);
+  // The length of the row that an entry is in, on average, over that of a row.
+  traits.push_back({name + ".skew", squares * pattern.row_count() / (entries * entries), 4});
   const double reuse =
       Ordering(pattern, natural_order(pattern.row_count())).panels(panel_rows).reuse;
-  traits.insert(traits.end(),
-                {{name + ".rows", 1.0 * pattern.row_count(), size_reach},
-                 {name + ".columns", 1.0 * pattern.column_count, size_reach},
-                 {name + ".mean_row", mean, 2.5},
-                 // The length of the row that an entry is in, on average, over that of a row.
-                 {name + ".skew", squares / entries / mean, 4},
-                 {name + ".reuse", reuse, 1.6},
-                 {name + ".reordered_reuse",
-                  std::max(reuse, Reorderer(pattern, panel_rows).sample_reuse()), 1.8}});
+  const double sampled = Reorderer(pattern, panel_rows).sample_reuse();
+  traits.push_back({name + ".reuse", reuse, 1.6});
+  traits.push_back({name + ".reordered_reuse", std::max(reuse, sampled), 1.8});
 }
 
 void add_cloud(const Problem& problem, dsl::TensorId id, std::vector<Trait>& traits) {
@@ -72,10 +78,15 @@ void add_cloud(const Problem& problem, dsl::TensorId id, std::vector<Trait>& tra
 
 std::vector<Trait> traits_of(const Problem& problem) {
   std::vector<Trait> traits;
-  for (const auto& [name, value] : problem.extents) add_extent(problem.op, name, value, traits);
-  for (const auto& [id, pattern] : problem.patterns) {
-    add_pattern(problem.op.tensors[id].name, *pattern, traits);
+  for (const auto& [name, value] : problem.extents) {
+    if (contains(problem.op.extents, name)) add_extent(problem.op, name, value, traits);
   }
+  for (const auto& [id, pattern] : problem.patterns) {
+    add_size(problem, id, traits);
+    if (problem.lister_of(id) == Lister::device) continue;
+    add_structure(problem.op.tensors[id].name, *pattern, traits);
+  }
+  for (const dsl::TensorId id : problem.single_use) add_size(problem, id, traits);
   for (const auto& cloud : problem.clouds) add_cloud(problem, cloud.first, traits);
   return traits;
 }

@@ -14,7 +14,7 @@ struct Trait {
 using TraitValues = std::map<std::string, double>;
 
 /// Of the extents, patterns and surveys that the problem has. It takes a few passes over each
-/// pattern.
+/// pattern, but for those on the dynamic path.
 std::vector<Trait> traits_of(const Problem& problem);
 
 TraitValues values_of(const std::vector<Trait>& traits);

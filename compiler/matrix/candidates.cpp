@@ -131,6 +131,13 @@ class Weigher {
 
 std::vector<Lead> matrix_leads(const Problem& problem, const Nest& nest,
                                const StepReport& planned) {
+  if (value_in(planned.schedule, "path") == "dynamic") {
+    Lead lead{.variations = pairs_of("threads", {64, 128, 256}, "gathers", {4, 8, 2})};
+    if (value_in(planned.schedule, "spawn")) {
+      for (const char* spawn : {"64", "256", "1024"}) lead.variations.push_back({{"spawn", spawn}});
+    }
+    return {lead};
+  }
   return Weigher(problem, nest, planned).leads();
 }
 

@@ -37,7 +37,7 @@ struct Order {
 std::vector<runtime::Profile> profiles_for(const compiler::Problem& open,
                                            const PrecompileOptions& options,
                                            const std::string& cache_directory) {
-  const std::string subject = runtime::subject_of(open.op);
+  const std::string subject = runtime::subject_of(open);
   std::vector<std::string> skipped;
   std::vector<runtime::Profile> profiles;
   if (!options.ignore_cached_profiles) {

@@ -37,7 +37,8 @@ bool Profile::is_for(const DeviceInfo& info) const {
          architecture == info.architecture && multiprocessors == info.multiprocessors;
 }
 
-std::string subject_of(const dsl::Op& op) {
+std::string subject_of(const dsl::Instance& instance) {
+  const dsl::Op& op = instance.op;
   std::vector<std::string> words;
   for (const dsl::Token& token : dsl::tokenize(*op.source)) {
     if (token.where < op.where) continue;
@@ -47,8 +48,11 @@ std::string subject_of(const dsl::Op& op) {
   for (const dsl::Tensor& tensor : op.parameters()) {
     words.push_back(fmt::format("{}:{}", tensor.name, name_of(tensor.type)));
   }
-  for (const std::string& key : op.schedule.keys()) {
-    words.push_back(fmt::format("{}={}", key, *op.schedule.word(key)));
+  // The same kernels serve a single-use pattern and the dynamic path.
+  dsl::Schedule fixed = op.schedule;
+  if (!instance.single_use.empty()) fixed.set("path", "dynamic");
+  for (const std::string& key : fixed.keys()) {
+    words.push_back(fmt::format("{}={}", key, *fixed.word(key)));
   }
   return fmt::format("{:.64}-{}", op.name, short_hash(join(words, " ")));
 }

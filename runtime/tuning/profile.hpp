@@ -26,7 +26,7 @@ struct Profile {
 
 /// The op's name, and a hash of its words, its types and its schedule. Comments and the other ops
 /// in its spec play no part.
-std::string subject_of(const dsl::Op& op);
+std::string subject_of(const dsl::Instance& instance);
 
 std::string encode(const Profile& profile);
 /// Refuses a damaged or newer one.

@@ -32,7 +32,7 @@ void credit(const Profile& profile, double distance, const dsl::Schedule& fixed,
 Selector::Selector(const compiler::Problem& problem, const DeviceInfo& device,
                    const std::string& cache_directory, const std::vector<Profile>& bundled)
     : problem_(problem) {
-  const std::string subject = subject_of(problem.op);
+  const std::string subject = subject_of(problem);
   std::vector<Profile> profiles = ProfileFolder::in_cache(cache_directory).read(subject, problems_);
   std::ranges::copy_if(bundled, std::back_inserter(profiles),
                        [&](const Profile& profile) { return profile.subject == subject; });

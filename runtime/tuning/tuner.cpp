@@ -241,6 +241,9 @@ class Tuner {
     const Report& report = leader_->plan.report();
     Candidate whole = candidates_[best_];
     whole.schedule = compiler::merged(report.steps[report.main_step].schedule, whole.schedule);
+    std::erase_if(whole.schedule, [](const auto& setting) {
+      return setting.first == "path" && !contains(dsl::Schedule::values_of("path"), setting.second);
+    });
     const std::optional<Program> again = compiler::compile_candidate(problem_, whole);
     const bool is_same = again && signature_of(again->report) == signature_of(report);
     return compiler::merged((is_same ? whole : candidates_[best_]).schedule,
@@ -281,7 +284,7 @@ Tuning tune(const Runtime& runtime, const Op& op, const Bindings& bindings,
   runtime::Tuner tuner(runtime, op, bindings, options, arguments);
 
   const DeviceInfo& device = runtime.device();
-  runtime::Profile profile{.subject = runtime::subject_of(tuner.problem().op),
+  runtime::Profile profile{.subject = runtime::subject_of(tuner.problem()),
                            .device = device.name,
                            .architecture = device.architecture,
                            .multiprocessors = device.multiprocessors,

@@ -72,7 +72,9 @@ Workload::Workload(const Runtime& runtime, const compiler::Problem& problem,
   for (dsl::TensorId id = 0; id < std::ssize(tensors); ++id) {
     const dsl::Tensor& tensor = tensors[id];
     if (!tensor.has_values) continue;
-    const auto found = std::ranges::find(given, tensor.name, &Argument::name);
+    const auto found = std::ranges::find_if(given, [&](const Argument& argument) {
+      return argument.name == tensor.name && !std::holds_alternative<PatternView>(argument.value);
+    });
     const Argument* argument = found == given.end() ? nullptr : &*found;
     if (argument && tensor.role == Role::input) continue;
     if (tensor.is_scalar_input()) {

@@ -13,6 +13,7 @@ struct Case {
   std::string spec;
   Bindings bindings;
   data::Arrays frames;
+  Settings fixed;
 };
 
 // Blocks of alike rows, dealt out so that only reordering finds them.
@@ -36,6 +37,7 @@ std::vector<Case> cases() {
       {"spmm", {{"A", uneven}, {"T", f32}, {"N", 40}}},
       {"spmm_transposed", {{"A", uneven}, {"T", bf16}, {"N", 64}}},
       {"spmm_accumulate", {{"A", uneven}, {"T", f64}, {"N", 1}}},
+      {"spmm", {{"A", uneven}, {"N", 32}}, {}, {{"path", "dynamic"}}},
       {"sddmm", {{"S", blocks}, {"T", f16}, {"D", 64}}},
       {"attention", {{"G", blocks}, {"H", 2}, {"D", 32}}},
       {"submanifold_conv", {{"C", 64}, {"F", 64}}, cloud},
@@ -79,12 +81,16 @@ void check_candidates(std::size_t most) {
     const Bindings bindings = data::with_voxels(device(), op, tried.bindings, tried.frames);
     const data::Arrays inputs = complete_inputs(op, bindings, tried.frames);
     const data::Arrays exact = data::exact_outputs(op, bindings, inputs);
-    std::vector<Trial> trials = tune(device(), op, bindings, {.seconds = 0, .store = false}).trials;
+    std::vector<Trial> trials =
+        tune(device(), op, bindings, {.schedule = tried.fixed, .seconds = 0, .store = false})
+            .trials;
     CHECK(trials.size() > 8);
     std::shuffle(trials.begin() + 1, trials.end(), random);
     std::size_t checked = 0;
     for (std::size_t at = 1; at < trials.size() && checked < most; ++at) {
-      checked += check_candidate(op, bindings, trials[at].schedule, inputs, exact);
+      Settings schedule = tried.fixed;
+      std::ranges::copy(trials[at].schedule, std::back_inserter(schedule));
+      checked += check_candidate(op, bindings, schedule, inputs, exact);
     }
     CHECK(checked >= std::min(most, trials.size() / 2));
     if (most == SIZE_MAX)

@@ -170,6 +170,23 @@ TEST_CASE("a profile serves inputs that are near, for the same op, types, keys a
   CHECK(chooser("A[i,k] + B[k,n]") == "spec");
 }
 
+TEST_CASE("a single-use pattern shares its profiles with the dynamic path alone") {
+  const Tuned folder;
+  const Settings keys{{"gathers", "4"}, {"spawn", "64"}};
+  Bindings single = Tuned::on("gen:uniform:2:1");
+  single.at("A") = SingleUse{2, 2, 2};
+  tune(folder.runtime, folder.op, Tuned::on("gen:uniform:2:1"), {keys, 0});
+  CHECK(folder.step(single, keys).chosen_by != "profile");
+
+  const Uploaded indices(folder.runtime, array_of(i32, {3}, {0, 1, 2}));
+  const std::span offsets(static_cast<const std::int32_t*>(indices.view.data), 3);
+  const std::vector<Argument> pattern{{"A", PatternView(2, 2, offsets, offsets.first(2))}};
+  CHECK(tune(folder.runtime, folder.op, single, {keys}, pattern).trials.size() == 3);
+  CHECK(folder.step(single, keys).chosen_by == "profile");
+  const Settings dynamic{keys[0], keys[1], {"path", "dynamic"}};
+  CHECK(folder.step(Tuned::on("gen:uniform:2:1"), dynamic).chosen_by == "profile");
+}
+
 TEST_CASE("no stored result is lost") {
   const Tuned folder;
   const std::string matrix = "gen:uniform:400:8";
