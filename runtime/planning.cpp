@@ -1,13 +1,13 @@
 // From an op and its bindings to a program, its kernels and a plan.
 #include <chrono>
 
+#include "base/parallel.hpp"
 #include "compiler/choices.hpp"
 #include "compiler/compile.hpp"
 #include "runtime/bindings.hpp"
 #include "runtime/bundle/recipe.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/log.hpp"
-#include "runtime/parallel.hpp"
 #include "runtime/plan_state.hpp"
 #include "runtime/runtime_state.hpp"
 #include "runtime/saved_plan.hpp"
@@ -141,7 +141,7 @@ runtime::Structures Runtime::State::survey(compiler::Problem& problem,
 
 Binaries Runtime::State::binaries_for(const Report& report) {
   Binaries binaries(report.kernels.size());
-  runtime::in_parallel(binaries.size(), 0, [&](std::size_t number) {
+  in_parallel(binaries.size(), 0, [&](std::size_t number) {
     binaries[number] = shelf.get(report.kernels[number]);
     if (!binaries[number]) {
       binaries[number] = kernels.get(report.kernels[number], info.architecture);

@@ -1,4 +1,5 @@
 #include "base/fail.hpp"
+#include "base/parallel.hpp"
 #include "base/utility.hpp"
 #include "compiler/candidates.hpp"
 #include "compiler/inventory.hpp"
@@ -6,7 +7,6 @@
 #include "runtime/bundle/recipe.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/kernel_store.hpp"
-#include "runtime/parallel.hpp"
 
 namespace spartile {
 namespace {
@@ -91,7 +91,7 @@ void add_profile(Bundle::Contents& bundle, const runtime::Profile& profile) {
 
 // Also fills in the bundle's schedules and profiles.
 Wanted list_kernels(Bundle::Contents& bundle, std::vector<Order> orders, int threads) {
-  runtime::in_parallel(orders.size(), threads, [&](std::size_t at) { fill(orders[at]); });
+  in_parallel(orders.size(), threads, [&](std::size_t at) { fill(orders[at]); });
   Wanted wanted;
   bundle.schedules.resize(bundle.recipes.size());
   for (const Order& order : orders) {
@@ -131,7 +131,7 @@ Bundle precompile(const std::vector<Recipe>& recipes, const PrecompileOptions& o
   const std::vector<Wanted::value_type> jobs(wanted.begin(), wanted.end());
   std::mutex mutex;
   std::size_t done = 0;
-  runtime::in_parallel(jobs.size(), options.threads, [&](std::size_t at) {
+  in_parallel(jobs.size(), options.threads, [&](std::size_t at) {
     const auto& [key, architecture] = jobs[at].first;
     const runtime::Binary binary = runtime::deflated(*store.get(jobs[at].second, architecture));
     const std::scoped_lock lock(mutex);

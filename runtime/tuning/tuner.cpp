@@ -1,43 +1,22 @@
-// Tries the default, then the leads, and then the variations of those that did best.
-#include <chrono>
+#include "runtime/tuning/tuner.hpp"
 
-#include "base/text.hpp"
+#include "base/parallel.hpp"
 #include "base/utility.hpp"
-#include "compiler/candidates.hpp"
 #include "compiler/compile.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/log.hpp"
-#include "runtime/parallel.hpp"
 #include "runtime/runtime_state.hpp"
-#include "runtime/tuning/bench.hpp"
-#include "runtime/tuning/profile.hpp"
-#include "spartile/tuning.hpp"
 
-namespace spartile {
-namespace runtime {
+namespace spartile::runtime {
 namespace {
 
 using compiler::Candidate;
 using compiler::Program;
 using Outcome = Trial::Outcome;
-using Positions = std::vector<std::size_t>;
 
 // Variations seldom gain more than this, so a lead that is further behind keeps none.
 constexpr double promising_cost = 1.3;
 constexpr std::size_t most_promising = 3;
-
-// Equal for two candidates only if they are the same plan.
-using Signature = std::vector<std::pair<Settings, std::size_t>>;
-
-Signature signature_of(const Report& report) {
-  Signature signature;
-  for (const StepReport& step : report.steps) {
-    const std::string_view order(reinterpret_cast<const char*>(step.row_order.data()),
-                                 step.row_order.size() * sizeof(std::int32_t));
-    signature.emplace_back(step.schedule, std::hash<std::string_view>{}(order));
-  }
-  return signature;
-}
 
 // Programs wait in the host's memory for their turn.
 std::size_t batch_size(const Program& program, std::size_t threads) {
@@ -45,7 +24,7 @@ std::size_t batch_size(const Program& program, std::size_t threads) {
   std::int64_t bytes = 1;
   for (const compiler::Buffer& buffer : program.buffers)
     bytes += buffer.contents ? buffer.bytes : 0;
-  if (threads == 0) threads = std::thread::hardware_concurrency();
+  if (threads == 0) threads = usable_cores();
   return std::max<std::size_t>(std::min<std::size_t>(threads, most_bytes / bytes), 1);
 }
 
@@ -56,259 +35,203 @@ std::string text_of(const Settings& schedule, std::string_view before, std::stri
   return text;
 }
 
-class Tuner {
- public:
-  Tuner(const Runtime& runtime, const Op& op, const Bindings& bindings, const TuneOptions& options,
-        std::span<const Argument> arguments)
-      : runtime_(runtime),
-        options_(options),
-        problem_(Internals::of(runtime).problem_for(op, bindings, {options.schedule, true})),
-        bench_(runtime, op, bindings, problem_, arguments, options.bind_inputs) {}
-
-  /// `stored` are earlier winners, which are tried whatever the budget.
-  void search(const std::vector<Profile>& stored) {
-    Program program = compiler::compile(problem_);
-    batch_ = batch_size(program, options_.threads);
-    candidates_ = compiler::list_candidates(problem_, program.report);
-    Positions leads;
-    for (std::size_t at = 1; at < candidates_.size(); ++at) {
-      if (!candidates_[at].varies) leads.push_back(at);
-    }
-    Positions earlier;
-    for (const Profile& profile : stored) {
-      earlier.push_back(candidates_.size());
-      candidates_.push_back({profile.schedule});
-    }
-    for (const Candidate& candidate : candidates_) trials_.push_back({candidate.schedule});
-    progress_.total = 1 + earlier.size() + leads.size();
-
-    take_default(std::move(program));
-    try_all(earlier, HUGE_VAL);
-    try_all(leads, options_.seconds);
-    const Positions variations = promising_variations();
-    progress_.total += variations.size();
-    try_all(variations, options_.seconds);
-  }
-
-  Tuning result() const {
-    Tuning tuning{.is_measured = runtime_.device().device == Device::cuda,
-                  .cost = trials_[best_].cost,
-                  .default_cost = trials_[0].cost,
-                  .schedule = winning_schedule(),
-                  .report = leader_->plan.report()};
-    tuning.block = fmt::format("schedule {} {{\n{}}}\n", problem_.op.name,
-                               text_of(tuning.schedule, "  ", "\n"));
-    for (std::size_t at = 0; at < trials_.size(); ++at) {
-      if (!stands_for_.contains(at)) tuning.trials.push_back(trials_[at]);
-    }
-    tuning.seconds = seconds();
-    return tuning;
-  }
-
-  const compiler::Problem& problem() const { return problem_; }
-
- private:
-  double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-
-  void tick() {
-    ++progress_.done;
-    progress_.seconds = seconds();
-    if (trials_[best_].cost > 0) progress_.speedup = trials_[0].cost / trials_[best_].cost;
-    if (options_.progress) options_.progress(progress_);
-  }
-
-  // Its failures are the caller's, and its results are the standard.
-  void take_default(Program program) {
-    seen_[signature_of(program.report)] = 0;
-    leader_ = bench_.load(std::move(program));
-    for (const KernelReport& kernel : leader_->plan.report().kernels) {
-      default_sources_.insert(kernel.source);
-    }
-    trials_[0] = {{}, Outcome::ranked, bench_.cost(*leader_)};
-    bench_.workload().expect();
-    tick();
-  }
-
-  // Compiling and timing take turns, so that the host is quiet while it enqueues.
-  void try_all(const Positions& positions, double deadline) {
-    for (std::size_t number = 0; number * batch_ < positions.size(); ++number) {
-      if (seconds() >= deadline) return;
-      const auto batch = chunk(positions, number, batch_);
-      std::vector<std::optional<Program>> programs(batch.size());
-      in_parallel(batch.size(), batch_, [&](std::size_t at) { programs[at] = prepare(batch[at]); });
-      for (std::size_t at = 0; at < batch.size() && seconds() < deadline; ++at) {
-        judge(batch[at], std::move(programs[at]));
-        tick();
-      }
-    }
-  }
-
-  std::optional<Program> prepare(std::size_t at) {
-    try {
-      std::optional<Program> program = compiler::compile_candidate(problem_, candidates_[at]);
-      if (!program || seen_.contains(signature_of(program->report))) return program;
-      const Binaries binaries = Internals::of(runtime_).binaries_for(program->report);
-      for (std::size_t kernel = 0; kernel < binaries.size(); ++kernel) {
-        const KernelReport& source = program->report.kernels[kernel];
-        if (binaries[kernel]->spill_bytes == 0 || default_sources_.contains(source.source))
-          continue;
-        drop(at, fmt::format("{} spills {} bytes", source.name, binaries[kernel]->spill_bytes));
-      }
-      return program;
-    } catch (const Error& error) {
-      drop(at, error.what());
-      return std::nullopt;
-    }
-  }
-
-  void drop(std::size_t at, std::string reason) {
-    trials_[at].outcome = Outcome::dropped;
-    trials_[at].reason = std::move(reason);
-  }
-
-  void judge(std::size_t at, std::optional<Program> program) {
-    if (trials_[at].outcome == Outcome::dropped) return;
-    const std::size_t twin =
-        program ? seen_.emplace(signature_of(program->report), at).first->second : at;
-    if (!program || twin != at) {
-      stands_for_[at] = twin;
-      return;
-    }
-    try {
-      run(at, bench_.load(std::move(*program)));
-    } catch (const Error& error) {
-      drop(at, error.what());
-      require_sound_context(trials_[at]);
-    }
-  }
-
-  void run(std::size_t at, Runner runner) {
-    double cost = bench_.cost(runner);
-    if (std::string difference = bench_.workload().difference(); !difference.empty()) {
-      log(LogLevel::warning, "'{}' with{} is dropped: {}", problem_.op.name,
-          text_of(trials_[at].schedule, " ", ""), difference);
-      return drop(at, std::move(difference));
-    }
-    // Clocks drift as a GPU warms up or idles, so a close rival meets the leader back to back.
-    const double noise = bench_.noise();
-    if (noise > 0 && cost < (1 + 10 * noise) * trials_[best_].cost) {
-      trials_[best_].cost = bench_.cost(*leader_);
-      cost = bench_.cost(runner);
-    }
-    trials_[at].outcome = Outcome::ranked;
-    trials_[at].cost = cost;
-    if (cost >= (1 - noise) * trials_[best_].cost) return;
-    best_ = at;
-    leader_ = std::move(runner);
-  }
-
-  // A refused launch or a lack of memory passes, but a fault in a kernel ends its context.
-  void require_sound_context(const Trial& trial) const {
-    try {
-      runtime_.synchronize();
-    } catch (const Error&) {
-      fail(Error::Kind::device, "tuning '{}' stopped at{}: {}", problem_.op.name,
-           text_of(trial.schedule, " ", ""), trial.reason);
-    }
-  }
-
-  // A lead that was dropped comes last, and only an exhaustive search reaches it.
-  Positions promising_variations() const {
-    std::set<std::pair<double, std::size_t>> leads;
-    for (const Candidate& candidate : candidates_) {
-      if (!candidate.varies) continue;
-      const auto twin = stands_for_.find(*candidate.varies);
-      const Trial& trial = trials_[twin == stands_for_.end() ? *candidate.varies : twin->second];
-      leads.emplace(trial.outcome == Outcome::ranked ? trial.cost : HUGE_VAL, *candidate.varies);
-    }
-    Positions variations;
-    std::size_t taken = 0;
-    for (const auto& [cost, lead] : leads) {
-      const bool is_promising = taken++ < most_promising && cost < HUGE_VAL &&
-                                cost <= promising_cost * leads.begin()->first;
-      for (std::size_t at = 0; at < candidates_.size(); ++at) {
-        if (candidates_[at].varies != lead) continue;
-        if (is_promising || options_.exhaustive) variations.push_back(at);
-      }
-    }
-    return variations;
-  }
-
-  // Every key of the main step, so that no model has a say, unless that would change another step.
-  Settings winning_schedule() const {
-    const Report& report = leader_->plan.report();
-    Candidate whole = candidates_[best_];
-    whole.schedule = compiler::merged(report.steps[report.main_step].schedule, whole.schedule);
-    std::erase_if(whole.schedule, [](const auto& setting) {
-      return setting.first == "path" && !contains(dsl::Schedule::values_of("path"), setting.second);
-    });
-    const std::optional<Program> again = compiler::compile_candidate(problem_, whole);
-    const bool is_same = again && signature_of(again->report) == signature_of(report);
-    return compiler::merged((is_same ? whole : candidates_[best_]).schedule,
-                            compiler::settings_in(problem_.op.schedule));
-  }
-
-  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  const Runtime& runtime_;
-  const TuneOptions& options_;
-  compiler::Problem problem_;
-  Bench bench_;
-  std::size_t batch_ = 1;
-  std::vector<Candidate> candidates_;
-  std::vector<Trial> trials_;  // One for each candidate.
-  std::map<Signature, std::size_t> seen_;
-  // The candidates that proved to be another's plan, and the impossible, which stand for
-  // themselves.
-  std::map<std::size_t, std::size_t> stands_for_;
-  std::set<std::string> default_sources_;
-  std::size_t best_ = 0;
-  std::optional<Runner> leader_;
-  TuneProgress progress_;
-};
-
 }  // namespace
-}  // namespace runtime
 
-Tuning tune(const Runtime& runtime, const Op& op, const Bindings& bindings,
-            const TuneOptions& options, std::span<const Argument> arguments) {
-  if (!(options.seconds >= 0)) reject("tuning cannot take {} seconds", options.seconds);
-  if (options.threads < 0) reject("tuning cannot take {} threads", options.threads);
-  if (!Internals::of(runtime).context)
-    reject("only a GPU and the simulator have schedules to tune");
-  if (const std::string why = Internals::of(runtime).obstacle_to_compiling(); !why.empty()) {
-    fail(Error::Kind::device, "tuning compiles its candidates, but {}", why);
+Tuner::Signature Tuner::signature_of(const Report& report) {
+  Signature signature;
+  for (const StepReport& step : report.steps) {
+    const std::string_view order(reinterpret_cast<const char*>(step.row_order.data()),
+                                 step.row_order.size() * sizeof(std::int32_t));
+    signature.emplace_back(step.schedule, std::hash<std::string_view>{}(order));
   }
-  runtime.synchronize();
-  runtime::Tuner tuner(runtime, op, bindings, options, arguments);
+  return signature;
+}
 
-  const DeviceInfo& device = runtime.device();
-  runtime::Profile profile{.subject = runtime::subject_of(tuner.problem()),
-                           .device = device.name,
-                           .architecture = device.architecture,
-                           .multiprocessors = device.multiprocessors,
-                           .traits = compiler::values_of(compiler::traits_of(tuner.problem()))};
-  const auto folder = runtime::ProfileFolder::in_cache(runtime.cache_directory());
-  std::vector<std::string> skipped;
-  std::vector<runtime::Profile> stored = folder.read(profile.subject, skipped);
-  std::erase_if(stored, [&](const runtime::Profile& other) {
-    return !other.is_for(device) || other.traits != profile.traits;
-  });
-  tuner.search(stored);
+Tuner::Tuner(const Runtime& runtime, const Op& op, const Bindings& bindings,
+             const TuneOptions& options, std::span<const Argument> arguments)
+    : runtime_(runtime),
+      options_(options),
+      problem_(Internals::of(runtime).problem_for(op, bindings, {options.schedule, true})),
+      bench_(runtime, op, bindings, problem_, arguments, options.bind_inputs) {}
 
-  Tuning tuning = tuner.result();
-  if (!options.store) return tuning;
-  profile.is_measured = tuning.is_measured;
-  profile.schedule = tuning.schedule;
-  profile.cost = tuning.cost;
-  profile.default_cost = tuning.default_cost;
-  try {
-    tuning.profile = folder.store(profile, stored);
-  } catch (const Error& error) {
-    tuning.warning = error.what();
+void Tuner::search(const std::vector<Profile>& stored) {
+  Program program = compiler::compile(problem_);
+  batch_ = batch_size(program, options_.threads);
+  candidates_ = compiler::list_candidates(problem_, program.report);
+  Positions leads;
+  for (std::size_t at = 1; at < candidates_.size(); ++at) {
+    if (!candidates_[at].varies) leads.push_back(at);
   }
+  Positions earlier;
+  for (const Profile& profile : stored) {
+    earlier.push_back(candidates_.size());
+    candidates_.push_back({profile.schedule});
+  }
+  for (const Candidate& candidate : candidates_) trials_.push_back({candidate.schedule});
+  progress_.total = 1 + earlier.size() + leads.size();
+
+  take_default(std::move(program));
+  try_all(earlier, HUGE_VAL);
+  try_all(leads, options_.seconds);
+  const Positions variations = promising_variations();
+  progress_.total += variations.size();
+  try_all(variations, options_.seconds);
+}
+
+Tuning Tuner::result() const {
+  Tuning tuning{.is_measured = runtime_.device().device == Device::cuda,
+                .cost = trials_[best_].cost,
+                .default_cost = trials_[0].cost,
+                .schedule = winning_schedule(),
+                .report = leader_->plan.report()};
+  tuning.block =
+      fmt::format("schedule {} {{\n{}}}\n", problem_.op.name, text_of(tuning.schedule, "  ", "\n"));
+  for (std::size_t at = 0; at < trials_.size(); ++at) {
+    if (!stands_for_.contains(at)) tuning.trials.push_back(trials_[at]);
+  }
+  tuning.seconds = seconds();
   return tuning;
 }
 
-}  // namespace spartile
+double Tuner::seconds() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+void Tuner::tick() {
+  ++progress_.done;
+  progress_.seconds = seconds();
+  if (trials_[best_].cost > 0) progress_.speedup = trials_[0].cost / trials_[best_].cost;
+  if (options_.progress) options_.progress(progress_);
+}
+
+// Its failures are the caller's, and its results are the standard.
+void Tuner::take_default(Program program) {
+  seen_[signature_of(program.report)] = 0;
+  leader_ = bench_.load(std::move(program));
+  for (const KernelReport& kernel : leader_->plan.report().kernels) {
+    default_sources_.insert(kernel.source);
+  }
+  trials_[0] = {{}, Outcome::ranked, bench_.cost(*leader_)};
+  bench_.workload().expect();
+  tick();
+}
+
+// Compiling and timing take turns, so that the host is quiet while it enqueues.
+void Tuner::try_all(const Positions& positions, double deadline) {
+  for (std::size_t number = 0; number * batch_ < positions.size(); ++number) {
+    if (seconds() >= deadline) return;
+    const auto batch = chunk(positions, number, batch_);
+    std::vector<std::optional<Program>> programs(batch.size());
+    in_parallel(batch.size(), batch_, [&](std::size_t at) { programs[at] = prepare(batch[at]); });
+    for (std::size_t at = 0; at < batch.size() && seconds() < deadline; ++at) {
+      judge(batch[at], std::move(programs[at]));
+      tick();
+    }
+  }
+}
+
+std::optional<Program> Tuner::prepare(std::size_t at) {
+  try {
+    std::optional<Program> program = compiler::compile_candidate(problem_, candidates_[at]);
+    if (!program || seen_.contains(signature_of(program->report))) return program;
+    const Binaries binaries = Internals::of(runtime_).binaries_for(program->report);
+    for (std::size_t kernel = 0; kernel < binaries.size(); ++kernel) {
+      const KernelReport& source = program->report.kernels[kernel];
+      if (binaries[kernel]->spill_bytes == 0 || default_sources_.contains(source.source)) continue;
+      drop(at, fmt::format("{} spills {} bytes", source.name, binaries[kernel]->spill_bytes));
+    }
+    return program;
+  } catch (const Error& error) {
+    drop(at, error.what());
+    return std::nullopt;
+  }
+}
+
+void Tuner::drop(std::size_t at, std::string reason) {
+  trials_[at].outcome = Outcome::dropped;
+  trials_[at].reason = std::move(reason);
+}
+
+void Tuner::judge(std::size_t at, std::optional<Program> program) {
+  if (trials_[at].outcome == Outcome::dropped) return;
+  const std::size_t twin =
+      program ? seen_.emplace(signature_of(program->report), at).first->second : at;
+  if (!program || twin != at) {
+    stands_for_[at] = twin;
+    return;
+  }
+  try {
+    run(at, bench_.load(std::move(*program)));
+  } catch (const Error& error) {
+    drop(at, error.what());
+    require_sound_context(trials_[at]);
+  }
+}
+
+void Tuner::run(std::size_t at, Runner runner) {
+  double cost = bench_.cost(runner);
+  if (std::string difference = bench_.workload().difference(); !difference.empty()) {
+    log(LogLevel::warning, "'{}' with{} is dropped: {}", problem_.op.name,
+        text_of(trials_[at].schedule, " ", ""), difference);
+    return drop(at, std::move(difference));
+  }
+  // Clocks drift as a GPU warms up or idles, so a close rival meets the leader back to back.
+  const double noise = bench_.noise();
+  if (noise > 0 && cost < (1 + 10 * noise) * trials_[best_].cost) {
+    trials_[best_].cost = bench_.cost(*leader_);
+    cost = bench_.cost(runner);
+  }
+  trials_[at].outcome = Outcome::ranked;
+  trials_[at].cost = cost;
+  if (cost >= (1 - noise) * trials_[best_].cost) return;
+  best_ = at;
+  leader_ = std::move(runner);
+}
+
+// A refused launch or a lack of memory passes, but a fault in a kernel ends its context.
+void Tuner::require_sound_context(const Trial& trial) const {
+  try {
+    runtime_.synchronize();
+  } catch (const Error&) {
+    fail(Error::Kind::device, "tuning '{}' stopped at{}: {}", problem_.op.name,
+         text_of(trial.schedule, " ", ""), trial.reason);
+  }
+}
+
+// A lead that was dropped comes last, and only an exhaustive search reaches it.
+Tuner::Positions Tuner::promising_variations() const {
+  std::set<std::pair<double, std::size_t>> leads;
+  for (const Candidate& candidate : candidates_) {
+    if (!candidate.varies) continue;
+    const auto twin = stands_for_.find(*candidate.varies);
+    const Trial& trial = trials_[twin == stands_for_.end() ? *candidate.varies : twin->second];
+    leads.emplace(trial.outcome == Outcome::ranked ? trial.cost : HUGE_VAL, *candidate.varies);
+  }
+  Positions variations;
+  std::size_t taken = 0;
+  for (const auto& [cost, lead] : leads) {
+    const bool is_promising = taken++ < most_promising && cost < HUGE_VAL &&
+                              cost <= promising_cost * leads.begin()->first;
+    for (std::size_t at = 0; at < candidates_.size(); ++at) {
+      if (candidates_[at].varies != lead) continue;
+      if (is_promising || options_.exhaustive) variations.push_back(at);
+    }
+  }
+  return variations;
+}
+
+// Every key of the main step, so that no model has a say, unless that would change another step.
+Settings Tuner::winning_schedule() const {
+  const Report& report = leader_->plan.report();
+  Candidate whole = candidates_[best_];
+  whole.schedule = compiler::merged(report.steps[report.main_step].schedule, whole.schedule);
+  std::erase_if(whole.schedule, [](const auto& setting) {
+    return setting.first == "path" && !contains(dsl::Schedule::values_of("path"), setting.second);
+  });
+  const std::optional<Program> again = compiler::compile_candidate(problem_, whole);
+  const bool is_same = again && signature_of(again->report) == signature_of(report);
+  return compiler::merged((is_same ? whole : candidates_[best_]).schedule,
+                          compiler::settings_in(problem_.op.schedule));
+}
+
+}  // namespace spartile::runtime

@@ -4,10 +4,10 @@
 #include <cstring>
 #include <random>
 
+#include "base/parallel.hpp"
 #include "base/tolerance.hpp"
 #include "base/utility.hpp"
 #include "runtime/internals.hpp"
-#include "runtime/parallel.hpp"
 #include "runtime/runtime_state.hpp"
 
 namespace spartile::runtime {
