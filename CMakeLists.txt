@@ -9,6 +9,7 @@ project(spartile VERSION 0.1.0 LANGUAGES C CXX)
 
 option(SPARTILE_TESTS "Build the tests, the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(SPARTILE_INSTALL "Add the rules that install and package Spartile" ${PROJECT_IS_TOP_LEVEL})
+option(SPARTILE_PYTHON "Build the Python package" ${SPARTILE_TESTS})
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -21,6 +22,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 add_link_options(-Wl,--as-needed)
+
+if(SKBUILD)
+  # pip's build environment has NVIDIA's headers and NVRTC, for machines with no toolkit.
+  list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13 OUTPUT_VARIABLE nvidia_wheels)
+  list(APPEND CMAKE_SYSTEM_PREFIX_PATH ${nvidia_wheels})
+endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
@@ -35,6 +42,10 @@ add_subdirectory(reference)
 add_subdirectory(simulator)
 add_subdirectory(runtime)
 add_subdirectory(cli)
+
+if(SPARTILE_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(SPARTILE_INSTALL)
   include(cmake/install.cmake)

@@ -4,8 +4,10 @@ PRESET ?= default
 MATRICES ?=
 
 build = cmake --preset $(PRESET) --log-level=WARNING && cmake --build --preset $(PRESET)
+# Set-up leaves PyTorch uncompiled, so the little of it that is used must be cached.
+python_with_torch = PYTHONDONTWRITEBYTECODE= PYTHONPATH=$(CURDIR)/build/python .deps/torch/bin/python
 
-.PHONY: all demo test lint bench gpu-kit package clean
+.PHONY: all demo test test-torch test-wheel lint bench bench-python gpu-kit package clean
 
 all:
 	@scripts/setup.sh build
@@ -19,8 +21,18 @@ test:
 	$(build)
 	ctest --preset $(PRESET) -j $$(nproc)
 
+test-torch:
+	@scripts/setup.sh test torch
+	$(build) --target spartile_python
+	SPARTILE_CACHE_DIR=$(CURDIR)/build/test-cache $(python_with_torch) -m pytest tests/pytorch
+
+test-wheel:
+	@scripts/setup.sh test
+	$(build) --target spartile_cli spartile_python
+	tests/package/wheel.sh build
+
 lint:
-	@scripts/setup.sh test lint bench
+	@scripts/setup.sh test torch lint bench
 	cmake --preset $(PRESET) --log-level=WARNING
 	scripts/lint.sh
 
@@ -28,6 +40,11 @@ bench:
 	@scripts/setup.sh bench
 	$(build) --target spartile_cli spartile_bench spartile_bench_embedding
 	python3 bench/run.py $(MATRICES)
+
+bench-python:
+	@scripts/setup.sh test torch
+	$(build) --target spartile_python
+	$(python_with_torch) bench/from_python.py $(MATRICES)
 
 gpu-kit:
 	@scripts/setup.sh test bench
@@ -38,4 +55,4 @@ package: all
 	cd build && cpack
 
 clean:
-	rm -rf build build-asan build-tsan
+	rm -rf build build-asan build-tsan build-wheel

@@ -9,7 +9,8 @@ install(TARGETS spartile spartile_cli EXPORT spartile INCLUDES DESTINATION ${CMA
 install(TARGETS spartile_sim)
 install(DIRECTORY base/include/ runtime/include/ TYPE INCLUDE)
 install(FILES README.md TYPE DOC)
-install(DIRECTORY docs examples specs TYPE DOC PATTERN specs/CMakeLists.txt EXCLUDE)
+install(DIRECTORY docs examples specs TYPE DOC PATTERN specs/CMakeLists.txt EXCLUDE
+        PATTERN __pycache__ EXCLUDE)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/spartile)
 install(EXPORT spartile NAMESPACE spartile:: FILE targets.cmake DESTINATION ${package_folder})

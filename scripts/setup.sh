@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Installs what the named groups need and this machine lacks, and says so.
 #   build  the compiler, the libraries, NVRTC and NVIDIA's headers (always included)
-#   test   Catch2, FFTW, the simulator's oracles, and the tools that consume the package
+#   test   Catch2, FFTW, the simulator's oracles, the tools that consume the package, and what
+#          builds and tests the Python package
+#   torch  PyTorch, PyTorch Geometric and spconv, which take 5 GB in .deps/torch
 #   lint   the formatters and linters
 #   bench  cuSPARSE, cuBLAS and cuFFT
 #   fuzz   Clang and libFuzzer
@@ -11,7 +13,7 @@ cd "$(dirname "$0")/.."
 
 venv=.deps/venv
 packages=(g++ cmake ninja-build llvm-dev zlib1g-dev libzstd-dev libfmt-dev libspdlog-dev
-  libcli11-dev nlohmann-json3-dev libstb-dev)
+  libcli11-dev nlohmann-json3-dev libstb-dev libkissfft-dev)
 wheels=()
 
 toolkit_has() {
@@ -29,9 +31,12 @@ for group in "$@"; do
   case $group in
     build) ;;
     test)
-      packages+=(catch2 libfftw3-dev libvkfft-dev git pkg-config)
-      wheels+=(triton==3.5.1 nvidia-cutlass==4.2.0.0 nvidia-cuda-cccl==13.0.85)
+      packages+=(catch2 libfftw3-dev libvkfft-dev git pkg-config python3-dev)
+      wheels+=(triton==3.5.1 nvidia-cutlass==4.2.0.0 nvidia-cuda-cccl==13.0.85 nanobind==2.15.0
+        numpy==2.4.6 scipy==1.17.1 pytest==9.2.0 iniconfig==2.3.1 packaging==26.4 pluggy==1.7.0
+        pygments==2.21.1)
       ;;
+    torch) packages+=(python3-venv) ;;
     lint)
       packages+=(git clang-format-14 clang-tidy)
       wheels+=(ruff==0.14.0 mypy==1.18.2 mypy-extensions==1.1.0 pathspec==0.12.1
@@ -46,7 +51,7 @@ for group in "$@"; do
       ;;
     fuzz) packages+=(clang libclang-rt-dev) ;;
     *)
-      echo "setup: unknown group '$group'; choose from build, test, lint, bench and fuzz" >&2
+      echo "setup: unknown group '$group'; choose from build, test, torch, lint, bench and fuzz" >&2
       exit 2
       ;;
   esac
@@ -76,4 +81,13 @@ if ((${#missing[@]})); then
   echo "setup: installing into $venv: ${missing[*]}"
   [[ -x $venv/bin/pip ]] || python3 -m venv $venv
   $venv/bin/pip install --quiet --disable-pip-version-check --no-deps "${missing[@]}"
+fi
+
+# An environment of its own, since PyTorch pins Triton and NVIDIA's wheels too.
+wanted=scripts/torch-requirements.txt
+if [[ " $* " == *" torch "* ]] && ! cmp -s $wanted .deps/torch/installed.txt; then
+  echo "setup: installing into .deps/torch: $wanted"
+  python3 -m venv .deps/torch
+  .deps/torch/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile -r $wanted
+  cp $wanted .deps/torch/installed.txt
 fi

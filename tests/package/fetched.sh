@@ -7,11 +7,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-# The working tree, and not its last commit.
-git init -q --bare spartile.git
-snapshot=(git --git-dir spartile.git --work-tree "$source" -c user.name=test -c user.email=test@localhost)
-"${snapshot[@]}" add --all
-"${snapshot[@]}" commit -q --no-gpg-sign -m Snapshot
+commit=$("$source/tests/package/snapshot.sh" "$source" spartile.git)
 
 mkdir host
 cp -r "$source/examples" host
@@ -19,8 +15,7 @@ cat >host/CMakeLists.txt <<EOF
 cmake_minimum_required(VERSION 3.25)
 project(host C CXX)
 include(FetchContent)
-FetchContent_Declare(spartile GIT_REPOSITORY file://$work/spartile.git
-                     GIT_TAG $("${snapshot[@]}" rev-parse HEAD))
+FetchContent_Declare(spartile GIT_REPOSITORY file://$work/spartile.git GIT_TAG $commit)
 FetchContent_MakeAvailable(spartile)
 if(CMAKE_CXX_STANDARD OR CMAKE_RUNTIME_OUTPUT_DIRECTORY OR CPACK_GENERATOR OR TARGET kernels_test)
   message(FATAL_ERROR "Spartile changed the host's build")

@@ -1,0 +1,143 @@
+// Plans, which take a call's arrays by position.
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "base/utility.hpp"
+#include "python/native/module.hpp"
+#include "python/native/patterns.hpp"
+
+namespace spartile::python {
+namespace {
+
+using namespace nb::literals;
+
+// The most rows, columns and entries of a single-use pattern.
+using Capacities = std::array<std::int64_t, 3>;
+// A string is a type.
+using Given = std::variant<std::int64_t, std::string, Capacities, CsrArrays*, Voxels>;
+
+Bindings bindings_for(const Runtime& runtime, const Op& op,
+                      const std::map<std::string, Given>& given, const Arrays& arrays,
+                      Stream stream) {
+  const Overloaded binding_for{
+      [](const std::string& type) -> Binding { return type_named(type); },
+      [](const Capacities& most) -> Binding {
+        return SingleUse{most[0], most[1], most[2]};
+      },
+      [&](CsrArrays* pattern) -> Binding { return pattern->planned(runtime, stream); },
+      [](const auto& other) -> Binding { return other; }};
+  Bindings bindings;
+  for (const auto& [name, value] : given) bindings.emplace(name, std::visit(binding_for, value));
+  auto value = arrays.values().begin();
+  for (const Parameter& parameter : op.parameters()) {
+    if (!parameter.has_values || parameter.role == Parameter::Role::output) continue;
+    // A sparse input keeps its pattern as its binding.
+    if (const auto* array = std::get_if<Array>(&*value++)) {
+      bindings.emplace(parameter.name, array->view);
+    }
+  }
+  return bindings;
+}
+
+class PositionalPlan {
+ public:
+  PositionalPlan(Runtime runtime, const Op& op, const std::map<std::string, Given>& given,
+                 const Arrays& arrays, const Settings& schedule, bool caller_workspace,
+                 std::uintptr_t stream)
+      : runtime_(std::move(runtime)),
+        plan_(runtime_.plan(op, bindings_for(runtime_, op, given, arrays, stream_at(stream)),
+                            {.schedule = schedule, .caller_workspace = caller_workspace})) {
+    for (const Parameter& parameter : op.parameters()) {
+      if (parameter.form == Parameter::Form::sparse) patterns_.push_back(parameter.name);
+      if (!parameter.has_values) continue;
+      (parameter.role == Parameter::Role::input ? inputs_ : outputs_).push_back(parameter);
+    }
+  }
+
+  const Plan& plan() const { return plan_; }
+
+  void set_workspace(nb::handle source) {
+    const Array workspace(source, nb::str("workspace"));
+    plan_.set_workspace(workspace.view.data, workspace.owner.nbytes());
+  }
+
+  /// `patterns` are the single-use ones, which are all or none. With `check` it waits for the run.
+  void run(const Arrays& arrays, const nb::list& written, const nb::tuple& names,
+           const std::vector<CsrArrays*>& patterns, std::uintptr_t stream, bool check) {
+    std::vector<Array> outputs;
+    outputs.reserve(outputs_.size());
+    for (const nb::handle output : written) {
+      outputs.emplace_back(output, names[outputs.size()], Array::Access::write);
+    }
+    const nb::gil_scoped_release released;
+    Staging staging(runtime_);
+    arguments_.clear();
+    for (std::size_t at = 0; at < patterns.size(); ++at) {
+      arguments_.emplace_back(patterns_.at(at), patterns[at]->view(staging));
+    }
+    for (std::size_t at = 0; at < inputs_.size(); ++at) {
+      const Arrays::Value& value = arrays.values().at(at);
+      if (const auto* array = std::get_if<Array>(&value)) {
+        arguments_.emplace_back(inputs_[at].name, staging.input(*array));
+      } else {
+        arguments_.emplace_back(inputs_[at].name, std::get<std::complex<double>>(value));
+      }
+    }
+    for (std::size_t at = 0; at < outputs_.size(); ++at) {
+      const bool is_read = outputs_[at].role == Parameter::Role::inout;
+      arguments_.emplace_back(outputs_[at].name, staging.output(outputs.at(at), is_read));
+    }
+    plan_.run(arguments_, stream_at(stream));
+    if (const auto error = check ? plan_.status(stream_at(stream)) : std::nullopt) {
+      throw Error(*error);
+    }
+    staging.finish();
+  }
+
+ private:
+  Runtime runtime_;
+  Plan plan_;
+  std::vector<std::string> patterns_;
+  std::vector<Parameter> inputs_;
+  std::vector<Parameter> outputs_;
+  std::vector<Argument> arguments_;
+};
+
+nb::dict describe_report(const Report& report) {
+  const auto record = nb::borrow(reinterpret_cast<PyObject*>(&PyDict_Type));
+  nb::list steps;
+  for (const StepReport& step : report.steps) {
+    steps.append(record("summary"_a = step.summary, "schedule"_a = record(step.schedule),
+                        "chosen_by"_a = step.chosen_by, "reasons"_a = step.reasons));
+  }
+  nb::list kernels;
+  for (const KernelReport& kernel : report.kernels) {
+    kernels.append(record("name"_a = kernel.name, "source"_a = kernel.source,
+                          "registers"_a = kernel.registers, "spill_bytes"_a = kernel.spill_bytes,
+                          "shared_bytes"_a = kernel.shared_bytes));
+  }
+  return nb::borrow<nb::dict>(
+      record("schedule"_a = record(report.steps.at(report.main_step).schedule), "steps"_a = steps,
+             "kernels"_a = kernels, "plan_ms"_a = report.plan_ms));
+}
+
+}  // namespace
+
+void define_plans(nb::module_& module) {
+  nb::class_<PositionalPlan>(module, "Plan")
+      .def(nb::init<Runtime, const Op&, const std::map<std::string, Given>&, const Arrays&,
+                    const Settings&, bool, std::uintptr_t>(),
+           WithoutGil())
+      .def_prop_ro("workspace_bytes",
+                   [](const PositionalPlan& self) { return self.plan().workspace_bytes(); })
+      .def("set_workspace", &PositionalPlan::set_workspace)
+      .def("run", &PositionalPlan::run)
+      .def("report",
+           [](const PositionalPlan& self) { return describe_report(self.plan().report()); });
+}
+
+}  // namespace spartile::python

@@ -1,0 +1,108 @@
+// Runtimes, and voxels on them.
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "python/native/module.hpp"
+#include "python/native/staging.hpp"
+#include "spartile/cpu.hpp"
+
+namespace spartile::python {
+namespace {
+
+using namespace nb::literals;
+
+template <class Value>
+nb::capsule keep(Value value) {
+  return {new Value(std::move(value)),
+          [](void* kept) noexcept { delete static_cast<Value*>(kept); }};
+}
+
+void open_runtime(Runtime* runtime, Device device, std::optional<int> ordinal, int architecture,
+                  const std::optional<std::string>& cache_directory,
+                  const std::vector<std::string>& bundles, bool never_compile) {
+  RuntimeOptions options{.device = device,
+                         .architecture = architecture,
+                         .cache_directory = cache_directory,
+                         .ordinal = ordinal,
+                         .never_compile = never_compile};
+  for (const std::string& path : bundles) options.bundles.push_back(Bundle::load(path));
+  new (runtime) Runtime(options);
+}
+
+auto allocate(const Runtime& runtime, const std::vector<std::int64_t>& extents,
+              const std::string& type_name, int ordinal) {
+  const Shape shape(extents);
+  const ScalarType type = type_named(type_name);
+  // Not every library takes the null pointer of an empty buffer.
+  const Buffer buffer =
+      runtime.allocate(std::max<std::size_t>(shape.element_count(), 1) * size_of(type));
+  return lend(buffer.view(type, shape), ordinal, keep(buffer));
+}
+
+void update(Voxels& voxels, const Runtime& runtime, nb::handle source, std::uintptr_t stream) {
+  const Array coordinates(source, nb::str("coordinates"));
+  const nb::gil_scoped_release released;
+  Staging staging(runtime);
+  voxels.update(staging.input(coordinates), stream_at(stream));
+  staging.finish();
+}
+
+// On a GPU these are the voxels' own memory, which the next frame overwrites.
+auto coordinates_of(const Voxels& voxels, int ordinal, std::uintptr_t stream) {
+  std::vector<std::array<std::int32_t, 4>> rows;
+  std::int64_t count = 0;
+  {
+    const nb::gil_scoped_release released;
+    count = voxels.count(stream_at(stream));
+    if (ordinal == on_host) rows = voxels.download(stream_at(stream));
+  }
+  rows.emplace_back();
+  const void* data = ordinal == on_host ? rows.data() : voxels.coordinates().data;
+  return lend({data, ScalarType::i32, {count, 4}}, ordinal,
+              keep(std::pair(voxels, std::move(rows))));
+}
+
+}  // namespace
+
+void define_runtimes(nb::module_& module) {
+  module.def("set_cpu_threads", set_cpu_threads);
+
+  nb::enum_<Device>(module, "Device")
+      .value("cuda", Device::cuda)
+      .value("sim", Device::sim)
+      .value("cpu", Device::cpu)
+      .value("reference", Device::reference);
+
+  nb::class_<Voxels>(module, "Voxels")
+      .def_prop_ro("capacity", &Voxels::capacity)
+      .def("update", update)
+      .def("coordinates", coordinates_of)
+      .def(
+          "strided",
+          [](const Voxels& voxels, const std::array<Axes, 4>& window, std::int64_t capacity) {
+            return voxels.strided({window[0], window[1], window[2], window[3]}, capacity);
+          },
+          WithoutGil())
+      .def(
+          "problem",
+          [](const Voxels& voxels, std::uintptr_t stream) {
+            const std::optional<Error> error = voxels.status(stream_at(stream));
+            return std::string(error ? error->what() : "");
+          },
+          WithoutGil());
+
+  nb::class_<Runtime>(module, "Runtime")
+      .def("__init__", open_runtime, "device"_a, "ordinal"_a.none(), "architecture"_a,
+           "cache_directory"_a.none(), "bundles"_a, "never_compile"_a, WithoutGil())
+      .def_prop_ro("name", [](const Runtime& runtime) { return runtime.device().name; })
+      .def_prop_ro("compilations", &Runtime::compilations)
+      .def("take_counters", &Runtime::take_counters)
+      .def("synchronize", &Runtime::synchronize, WithoutGil())
+      .def("allocate", allocate)
+      .def("voxels", &Runtime::voxels, "capacity"_a, "bounds"_a.none(), WithoutGil());
+}
+
+}  // namespace spartile::python

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "python/native/arrays.hpp"
+
+namespace spartile::python {
+
+/// Stands device memory in for host arrays, for one run on the simulator or a GPU. What already
+/// lies where the runtime works passes through.
+class Staging {
+ public:
+  explicit Staging(const Runtime& runtime) : runtime_(runtime) {}
+
+  TensorView input(const Array& array);
+  TensorView output(const Array& array, bool is_read);
+  const void* input(const void* data, std::size_t bytes, int ordinal);
+
+  /// Waits for the device and copies the outputs back, if anything was staged.
+  void finish() const;
+
+ private:
+  struct Copy {
+    Buffer buffer;
+    void* destination;
+  };
+
+  bool needs_copy(int ordinal) const;
+  void* stage(void* data, std::size_t bytes, bool is_read, bool is_written);
+  TensorView stage(const Array& array, bool is_read, bool is_written);
+
+  const Runtime& runtime_;
+  std::vector<Copy> copies_;
+};
+
+bool works_on_host(const Runtime& runtime);
+
+}  // namespace spartile::python

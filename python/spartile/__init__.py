@@ -1,0 +1,27 @@
+"""Sparse GPU kernels from a few lines of index notation. docs/python.md is the manual."""
+
+from spartile import _native, ops
+from spartile._devices import configure, runtime
+from spartile._errors import DeviceError, Error, InputError, MissingKernel, SpecError
+from spartile._op import Op, compile, load, precompile
+from spartile._sparse import Sparse
+from spartile._voxels import Voxels
+
+__version__ = _native.version()
+
+__all__ = [
+    "DeviceError",
+    "Error",
+    "InputError",
+    "MissingKernel",
+    "Op",
+    "Sparse",
+    "SpecError",
+    "Voxels",
+    "compile",
+    "configure",
+    "load",
+    "ops",
+    "precompile",
+    "runtime",
+]

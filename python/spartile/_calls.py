@@ -1,0 +1,241 @@
+"""From an op and its arguments to a plan, and its run.
+
+A call is kept with its first pattern or frame, under the layouts of its arrays, so that repeating
+it costs one look-up. Plans for single-use patterns and for voxels outlive those, and are found by
+capacity.
+"""
+
+import threading
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from spartile import _devices, _native
+from spartile._devices import HOST, Turn
+from spartile._errors import InputError
+from spartile._rooms import Room, Window, capacity_for, room_for
+from spartile._signature import Bound, Sizes
+from spartile._supports import Frame, Pattern
+
+if TYPE_CHECKING:
+    from spartile._libraries import Array, Library
+    from spartile._op import Op
+
+TRIAL_RUNS = 64
+"""How often one call takes the `dynamic` path before its pattern is planned. Planning costs many
+runs, and the layers of one step on a mini-batch must not set it off."""
+
+KEPT_PLANS = 128
+"""For each pattern, room for voxels and dense op, and for all single-use patterns together."""
+
+_Value = TypeVar("_Value")
+_single_use_plans: dict[object, tuple[_native.Plan, Turn]] = {}
+_keeping = threading.Lock()
+
+
+class Call:
+    def __init__(
+        self,
+        op: "Op",
+        library: "Library",
+        supports: list[Any],
+        arrays: _native.Arrays,
+        bound: Bound,
+        device: str | None,
+        is_reused: bool = False,
+    ) -> None:
+        signature = op._signature
+        self.ordinal = _ordinal_of(op, supports, arrays)
+        self.runtime = _devices.runtime_for(self.ordinal, device)
+        self.check = self.ordinal == HOST or _devices.settings.check
+        self.has_streams = self.runtime._device == _native.Device.cuda
+        self.rooms: dict[int, Room] = {}
+        self.turn = Turn()
+
+        layouts = [layout and layout[:2] for layout in arrays.layouts()]
+        sizes = Sizes.of_call(signature, [each.sizes for each in supports], layouts, bound)
+        patterns = [support for support in supports if isinstance(support, Pattern)]
+        wishes = {pattern.reuse for pattern in patterns}
+        on_trial = not is_reused and any(map(self._starts_on_trial, patterns))
+        if path := op._schedule.get("path"):
+            wishes, on_trial = {path != "dynamic"}, False
+        is_single_use = bool(patterns) and (False in wishes or on_trial)
+        self.single_use = [pattern.native for pattern in patterns if is_single_use]
+        self.runs_left = TRIAL_RUNS if on_trial and False not in wishes else -1
+
+        if len(patterns) < len(supports):
+            self.turn = self.runtime._voxels_turn
+        with self.turn.lock:
+            given = self._bindings(op, library, supports, sizes) | dict(bound)
+            self._find_plan(op, library, arrays, given, sizes, bool(patterns))
+        if self.rooms:  # Their plans take any number of rows, and leave the rest to the device.
+            sizes.require_fit(signature, layouts)
+        self.outputs = [sizes.layout(output) for output in signature.outputs]
+        self.workspace_words = self.plan.workspace_bytes // 4 if self.ordinal != HOST else 0
+
+    def _starts_on_trial(self, pattern: Pattern) -> bool:
+        # The host's arrays stand in for the device's on the simulator.
+        is_on_device = pattern.ordinal != HOST or self.runtime._device == _native.Device.sim
+        return pattern.reuse is None and is_on_device
+
+    def _bindings(
+        self, op: "Op", library: "Library", supports: list[Any], sizes: Sizes
+    ) -> dict[str, Any]:
+        given: dict[str, Any] = {}
+        paths: dict[str, tuple[Room, tuple[Window, ...]]] = {}
+        for at, parameter in enumerate(op._signature.supports):
+            name, support = parameter.name, supports[at]
+            if isinstance(support, Pattern):
+                capacities = tuple(map(capacity_for, support.sizes))
+                given[name] = capacities if self.single_use else support.native
+                continue
+            if parameter.pattern:
+                room, windows = paths[parameter.pattern]
+                numbers = sizes.evaluate(parameter.window)
+                window: Any = tuple(numbers[first : first + 3] for first in range(0, 12, 3))
+                paths[name] = room, (*windows, window)
+            else:
+                room = room_for(self.runtime, support, len(self.rooms))
+                self.rooms[at] = room
+                room.hold(support, self.stream(library))
+                paths[name] = room, ()
+            given[name] = room.cloud(paths[name][1], support.sizes[0])
+        return given
+
+    def _find_plan(
+        self,
+        op: "Op",
+        library: "Library",
+        arrays: _native.Arrays,
+        given: dict[str, Any],
+        sizes: Sizes,
+        has_patterns: bool,
+    ) -> None:
+        def plan() -> _native.Plan:
+            schedule = op._schedule | ({"path": "dynamic"} if self.single_use else {})
+            if self.rooms:
+                self.runtime.synchronize()  # Planning reads the frame on a stream of its own.
+            return _native.Plan(
+                self.runtime._native,
+                op._native,
+                given,
+                arrays,
+                list(schedule.items()),
+                self.ordinal != HOST,
+                _stream_of(library, self.ordinal),
+            )
+
+        if not self.single_use and (has_patterns or not self.rooms):
+            self.plan = plan()
+            return
+        key = (op, self.runtime, self.ordinal, *given.items(), *_fixed_parts(op, arrays, sizes))
+        if self.rooms:
+            plans = next(iter(self.rooms.values())).plans
+            self.plan = plans.get(key) or keep(plans, key, plan())
+        else:
+            kept = _single_use_plans.get(key) or (plan(), self.turn)
+            self.plan, self.turn = keep(_single_use_plans, key, kept)
+
+    def stream(self, library: "Library") -> int:
+        """The caller's stream, after which the plan's earlier runs have finished."""
+        if self.rooms and library.is_capturing():
+            raise InputError("frames of voxels take turns in memory, so no graph can capture them")
+        stream = _stream_of(library, self.ordinal)
+        self.turn.move_to(stream, self.runtime, library.is_capturing)
+        return stream
+
+
+def run(
+    op: "Op",
+    library: "Library",
+    supports: list[Any],
+    values: list[Any],
+    bound: Bound,
+    device: str | None,
+) -> list["Array"]:
+    signature = op._signature
+    call, arrays = find(op, library, supports, values, bound, device)
+    ordinal = call.ordinal
+    outputs = []
+    written = []
+    for at, (shape, type) in enumerate(call.outputs):
+        is_given = at in signature.updated
+        output = values[signature.updated[at]] if is_given else library.empty(shape, type, ordinal)
+        outputs.append(output)
+        written.append(library.export(output))
+
+    with call.turn.lock:
+        stream = call.stream(library) if call.has_streams else 0
+        if call.workspace_words:
+            # The library's allocator orders its reuse on this stream.
+            workspace = library.empty((call.workspace_words,), "i32", ordinal)
+            call.plan.set_workspace(library.export(workspace))
+        for at in call.rooms:
+            call.rooms[at].hold(supports[at], stream)
+        call.plan.run(arrays, written, signature.output_names, call.single_use, stream, call.check)
+        if call.runs_left > 0:
+            call.runs_left -= 1
+    return outputs
+
+
+def find(
+    op: "Op",
+    library: "Library",
+    supports: list[Any],
+    values: list[Any],
+    bound: Bound,
+    device: str | None,
+) -> tuple[Call, _native.Arrays]:
+    signature = op._signature
+    exported = []
+    for at, value in enumerate(values):
+        if at in signature.scalars:
+            exported.append(number(value, signature.value_names[at]))
+        else:
+            exported.append(library.export(value))
+    arrays = _native.Arrays(exported, signature.value_names)
+
+    calls = supports[0].calls if supports else op._calls
+    key = (op, _devices.settings, device, bound, arrays.key, *supports[1:])
+    call = calls.get(key)
+    if call is None or (call.runs_left == 0 and not library.is_capturing()):
+        is_reused = call is not None
+        call = keep(calls, key, Call(op, library, supports, arrays, bound, device, is_reused))
+    return call, arrays
+
+
+def keep(kept: dict[object, _Value], key: object, value: _Value) -> _Value:
+    """Makes `value` the newest, and drops the oldest beyond the limit."""
+    with _keeping:
+        kept.pop(key, None)
+        kept[key] = value
+        if len(kept) > KEPT_PLANS:
+            del kept[next(iter(kept))]
+    return value
+
+
+def number(value: Any, name: str) -> Any:
+    is_number = hasattr(value, "__float__") or hasattr(value, "__complex__")
+    if not is_number or getattr(value, "shape", ()) != ():
+        raise InputError(f"'{name}' must be a number, and not a {type(value).__name__}")
+    return complex(value)
+
+
+def _stream_of(library: "Library", ordinal: int) -> int:
+    return 0 if ordinal == HOST else library.stream(ordinal)
+
+
+def _ordinal_of(op: "Op", supports: list[Pattern | Frame], arrays: _native.Arrays) -> int:
+    ordinals = [support.ordinal for support in supports]
+    ordinal = max(ordinals, default=HOST) if arrays.ordinal is None else arrays.ordinal
+    for parameter, own in zip(op._signature.supports, ordinals, strict=True):
+        if own not in (HOST, ordinal):
+            place = "the host" if ordinal == HOST else f"GPU {ordinal}"
+            raise InputError(f"'{parameter.name}' is on GPU {own}, but the arrays are on {place}")
+    return ordinal
+
+
+def _fixed_parts(op: "Op", arrays: _native.Arrays, sizes: Sizes) -> list[object]:
+    """What a plan fixes when its patterns' and voxels' extents vary."""
+    varying = {axis for support in op._signature.supports for axis in support.support_axes()}
+    extents = [item for item in sizes.extents.items() if item[0] not in varying]
+    layouts = [layout and (len(layout[0]), *layout[1:]) for layout in arrays.layouts()]
+    return [*extents, *layouts]

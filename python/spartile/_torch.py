@@ -1,0 +1,266 @@
+"""PyTorch: its tensors, and the operator `spartile::run`, which stands for every op.
+
+The operator is a pure function of its arguments: an op as text, the index arrays and the values.
+So it can be traced, cached and exported, and its gradient is another call of itself.
+"""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from spartile import _calls, _devices
+from spartile._devices import HOST
+from spartile._errors import Error
+from spartile._libraries import LIBRARY_OF_TYPE, Array, Library
+from spartile._op import Op, op_from
+from spartile._signature import Bound, Sizes
+from spartile._supports import Frame, Pattern
+
+
+class Torch(Library):
+    # Unlike `Tensor.__dlpack__` it is not written in Python, and it orders no streams.
+    export = staticmethod(torch.to_dlpack)
+
+    def run(
+        self, op: Op, supports: list[Any], values: list[Any], bound: Bound, device: str | None
+    ) -> list[Array]:
+        if _needs_dispatcher(values):
+            return _dispatch(op, supports, values, bound, device)
+        outputs = _calls.run(op, self, supports, values, bound, device)
+        for at in op._signature.updated:
+            torch.autograd.graph.increment_version(outputs[at])
+        return outputs
+
+    def empty(self, shape: tuple[int, ...], type: str, ordinal: int) -> Array:
+        place = _CPU if ordinal == HOST else ordinal
+        return torch.empty(size=shape, dtype=self.dtypes[type], device=place)
+
+    def convert(self, array: Array, place: Any, dtype: Any = None) -> Array:
+        return torch.as_tensor(array, dtype=dtype, device=place)
+
+    def packed(self, array: Array) -> Array:
+        return array.contiguous()
+
+    def take(self, array: Array, rows: Array) -> Array:
+        return array.index_select(0, rows)
+
+    def require_below(self, indices: Array, end: int, message: str) -> None:
+        if indices.is_cuda or self.is_tracing():
+            # As PyTorch checks its own indices: on the device, with no wait.
+            torch._assert_async(((indices >= 0) & (indices < end)).all(), message)
+        else:
+            super().require_below(indices, end, message)
+
+    def stream(self, ordinal: int) -> int:
+        return torch._C._cuda_getCurrentRawStream(ordinal)
+
+    def is_capturing(self) -> bool:
+        is_started: bool = torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
+        return is_started and torch.cuda.is_current_stream_capturing()
+
+    def is_tracing(self) -> bool:
+        return torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack() > 0
+
+    def may_change(self, array: Array) -> bool:
+        return isinstance(array, Tensor)
+
+    def making_constants(self) -> contextlib.AbstractContextManager[object]:
+        # Autograd could not save what was first made during inference.
+        return contextlib.nullcontext() if self.is_tracing() else torch.inference_mode(False)
+
+
+TORCH = Torch(torch, Tensor)
+LIBRARY_OF_TYPE.update({Tensor: TORCH, torch.nn.Parameter: TORCH})
+_CPU = torch.device("cpu")
+_TYPES = {dtype: type for type, dtype in TORCH.dtypes.items()}
+
+
+def _needs_dispatcher(values: list[Any]) -> bool:
+    """Whether anything in PyTorch watches this call. If not, it can skip tens of microseconds."""
+    if (
+        torch.compiler.is_compiling()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_any_autocast_enabled()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._is_tracing()
+    ):
+        return True
+    for value in values:
+        kind = type(value)
+        if kind is Tensor or kind is torch.nn.Parameter:
+            if value.requires_grad and torch.is_grad_enabled() or value.is_conj() or value.is_neg():
+                return True
+        elif isinstance(value, Tensor):
+            return True
+    return False
+
+
+def _dispatch(
+    op: Op, supports: list[Any], values: list[Any], bound: Bound, device: str | None
+) -> list[Tensor]:
+    signature = op._signature
+    indices = []
+    numbers = []
+    for support in supports:
+        support.publish(TORCH)
+        indices += [torch.as_tensor(array) for array in support.arrays]
+        numbers += support.numbers
+    tensors = [
+        _scalar(value, parameter.name) if parameter.form == "scalar" else value
+        for parameter, value in zip(signature.values, values, strict=True)
+    ]
+    for at in signature.updated.values():
+        tensors[at] = tensors[at].clone()  # The gradient reads it as it was.
+    place = _place(op, indices, tensors)
+    if torch.is_autocast_enabled(place.type) and not signature.updated:
+        tensors = _autocast(op, tensors, bound, place)
+    # The backward pass runs where the forward did, whatever is configured by then.
+    device = device or ("cuda" if place.type == "cuda" else _devices.settings.device)
+
+    extents = [(name, value) for name, value in bound if not isinstance(value, str)]
+    types = [f"{name}={value}" for name, value in bound if isinstance(value, str)]
+    names = " ".join([name for name, _ in extents] + types)
+    outputs: list[Tensor] = _operator(
+        op._origin, device, indices, numbers, tensors, names, [value for _, value in extents]
+    )
+    return [
+        values[signature.updated[at]].copy_(output) if at in signature.updated else output
+        for at, output in enumerate(outputs)
+    ]
+
+
+def _scalar(value: Any, name: str) -> Tensor:
+    if isinstance(value, Tensor):
+        return value
+    number = value if isinstance(value, int | float) else _calls.number(value, name)
+    dtype = torch.complex128 if isinstance(number, complex) else torch.float64
+    return torch.scalar_tensor(number, dtype=dtype, device=_CPU)
+
+
+def _place(op: Op, indices: list[Tensor], values: list[Tensor]) -> torch.device:
+    arrays = [value for at, value in enumerate(values) if at not in op._signature.scalars]
+    return (arrays + indices)[0].device if arrays or indices else _CPU
+
+
+def _autocast(op: Op, values: list[Tensor], bound: Bound, place: torch.device) -> list[Tensor]:
+    """Sparse products and convolutions take the lower precision, and transforms take float32."""
+    chosen = torch.get_autocast_dtype(place.type) if op._signature.supports else torch.float32
+    cast = []
+    for parameter, value in zip(op._signature.values, values, strict=True):
+        name = parameter.type_parameter
+        fixed = dict(bound).get(name) if name else parameter.type
+        dtype = TORCH.dtype(str(fixed)) if fixed else chosen
+        is_eligible = value.is_floating_point() and value.dtype != torch.float64
+        should_cast = is_eligible and dtype.is_floating_point and parameter.form != "scalar"
+        cast.append(value.to(dtype) if should_cast else value)
+    return cast
+
+
+def _supports_of(op: Op, indices: list[Tensor], numbers: list[int]) -> Iterator[Pattern | Frame]:
+    arrays, sizes = iter(indices), iter(numbers)
+    for parameter in op._signature.supports:
+        if parameter.form == "sparse":
+            yield Pattern(TORCH, next(arrays), next(arrays), next(sizes))
+        else:
+            bounds = next(sizes), next(sizes), next(sizes)
+            yield Frame(TORCH, next(arrays), bounds if any(bounds) else None)
+
+
+def _bound_of(names: str, extents: list[int]) -> Bound:
+    words = names.split()
+    types = [word.partition("=")[::2] for word in words[len(extents) :]]
+    return *zip(words, extents, strict=False), *types
+
+
+@torch.library.custom_op("spartile::run", mutates_args=())
+def _operator(
+    origin: str,
+    device: str,
+    indices: list[Tensor],
+    numbers: list[int],
+    values: list[Tensor],
+    names: str,
+    extents: list[int],
+) -> list[Tensor]:
+    op = op_from(origin)
+    supports = [support.published() for support in _supports_of(op, indices, numbers)]
+    values = list(values)
+    for at in op._signature.updated.values():
+        values[at] = values[at].clone(memory_format=torch.contiguous_format)
+    return _calls.run(op, TORCH, supports, values, _bound_of(names, extents), device)
+
+
+@_operator.register_fake
+def _shapes(
+    origin: str,
+    device: str,
+    indices: list[Tensor],
+    numbers: list[int],
+    values: list[Tensor],
+    names: str,
+    extents: list[int],
+) -> list[Tensor]:
+    op = op_from(origin)
+    layouts = [
+        None if at in op._signature.scalars else (tuple(value.shape), _TYPES.get(value.dtype, ""))
+        for at, value in enumerate(values)
+    ]
+    supports = [support.sizes for support in _supports_of(op, indices, numbers)]
+    sizes = Sizes.of_call(op._signature, supports, layouts, _bound_of(names, extents))
+    return [
+        torch.empty(shape, dtype=TORCH.dtype(type), device=_place(op, indices, values))
+        for shape, type in map(sizes.layout, op._signature.outputs)
+    ]
+
+
+@functools.lru_cache(maxsize=1024)
+def _gradient(op: Op, wanted: tuple[str, ...]) -> Op:
+    return op.gradient(*wanted)
+
+
+def _remember(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
+    origin, device, indices, numbers, values, names, extents = inputs
+    op = op_from(origin)
+    known = dict(zip(op._signature.value_names, values, strict=True))
+    wanted = tuple(name for name, value in known.items() if value.requires_grad)
+    ctx.derive = functools.partial(_gradient, op, wanted)
+    # An op that has no gradient is refused only if one is asked for.
+    with contextlib.suppress(Error):
+        needed = ctx.derive()._signature.position
+        outputs = zip(op._signature.output_names, output, strict=True)
+        known = {name: value for name, value in outputs if name in needed} | known
+    ctx.op, ctx.saved_names = op, list(known)
+    ctx.device, ctx.numbers, ctx.names, ctx.extents = device, numbers, names, extents
+    ctx.save_for_backward(*known.values(), *indices)
+    if not TORCH.is_tracing():  # Their plans are wanted for as long as the graph lives.
+        ctx.supports = [support.published() for support in _supports_of(op, indices, numbers)]
+
+
+def _backward(ctx: Any, grads: list[Tensor]) -> tuple[Any, ...]:
+    forward, gradient = ctx.op._signature, ctx.derive()
+    saved = ctx.saved_tensors
+    known = dict(zip(ctx.saved_names, saved, strict=False))
+    given = dict(zip(forward.output_names, grads, strict=True))
+    values = [
+        given[each.gradient_of].contiguous() if each.gradient_of else known[each.name]
+        for each in gradient._signature.values
+    ]
+    indices = list(saved[len(known) :])
+    results = _operator(
+        gradient._origin, ctx.device, indices, ctx.numbers, values, ctx.names, ctx.extents
+    )
+    found = {
+        each.gradient_of: result.to(known[each.gradient_of])
+        for each, result in zip(gradient._signature.outputs, results, strict=True)
+    }
+    nothing = [
+        [None] * len(each) if isinstance(each, list) else None for each in ctx.needs_input_grad
+    ]
+    return *nothing[:4], [found.get(name) for name in forward.value_names], *nothing[5:]
+
+
+_operator.register_autograd(_backward, setup_context=_remember)

@@ -1,0 +1,1 @@
+from support import device  # noqa: F401

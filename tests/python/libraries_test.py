@@ -1,0 +1,179 @@
+"""Arrays on a GPU, and those of other libraries.
+
+The GPU is the simulator. A stand-in for CuPy lends its memory through DLPack as CUDA's.
+"""
+
+import contextlib
+import ctypes
+import sys
+from types import ModuleType, SimpleNamespace
+
+import numpy as np
+import pytest
+
+import spartile
+from spartile import InputError, Sparse, Voxels, _devices, _native, ops
+from support import assert_close, cloud, dense, matrix
+
+
+class Stream:
+    def __init__(self, driver):
+        handle = ctypes.c_void_p()
+        assert driver.cuStreamCreate(ctypes.byref(handle), 1) == 0
+        self.ptr, self.capturing = handle.value, False
+
+    def is_capturing(self):
+        return self.capturing
+
+
+@pytest.fixture
+def cupy(monkeypatch):
+    simulator = spartile.runtime("sim")
+    driver, context = ctypes.CDLL("libspartile_sim.so"), ctypes.c_void_p()
+    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+    assert driver.cuCtxPushCurrent_v2(context) == 0
+
+    class Array:
+        device = SimpleNamespace(id=0)
+
+        def __init__(self, shape, dtype, memory=None):
+            self.shape, self.ndim, self.dtype = shape, len(shape), np.dtype(dtype)
+            type = f"{self.dtype.kind}{8 * self.dtype.itemsize}"
+            self.memory = memory or simulator._native.allocate(shape, type, 0)
+            _, address, size = _native.locate(self.memory)
+            self.address, self.size = ctypes.c_void_p(address), ctypes.c_size_t(size)
+
+        def __dlpack__(self, stream):
+            assert stream == -1
+            return self.memory.__dlpack__()
+
+        def get(self):
+            host = np.empty(self.shape, self.dtype)
+            assert driver.cuMemcpyDtoH_v2(host.ctypes, self.address, self.size) == 0
+            return host
+
+    def asarray(given, dtype=None):
+        if isinstance(given, Array):
+            return given
+        host = np.ascontiguousarray(given, dtype)
+        array = Array(host.shape, host.dtype)
+        assert driver.cuMemcpyHtoD_v2(array.address, host.ctypes, array.size) == 0
+        return array
+
+    def from_dlpack(lent):
+        return Array((_native.locate(lent)[2] // 16, 4), np.int32, lent)
+
+    module = ModuleType("cupy")
+    vars(module).update(
+        {name: getattr(np, name) for name in ("float32", "int32", "int64")},
+        ndarray=Array,
+        empty=Array,
+        asarray=asarray,
+        ascontiguousarray=asarray,
+        from_dlpack=from_dlpack,
+        clip=lambda array, low, high: asarray(array.get()),
+        stream=Stream(driver),
+        new_stream=lambda: Stream(driver),
+        waits=[],
+        cuda=SimpleNamespace(
+            Device=contextlib.nullcontext, get_current_stream=lambda ordinal=0: module.stream
+        ),
+    )
+    gpu = _devices.Runtime(simulator._native, _native.Device.cuda)
+    monkeypatch.setattr(gpu, "synchronize", lambda: module.waits.append(simulator.synchronize()))
+    real = _devices.runtime
+    monkeypatch.setattr(_devices, "runtime", lambda name: gpu if name == "cuda:0" else real(name))
+    monkeypatch.setitem(sys.modules, "cupy", module)
+    yield module
+    assert driver.cuCtxPopCurrent_v2(ctypes.byref(context)) == 0
+
+
+def on_gpu(cupy, a, **options):
+    offsets, indices, values = map(cupy.asarray, (a.indptr, a.indices, a.data))
+    return Sparse.from_csr(offsets, indices, a.shape, values, **options)
+
+
+def test_nothing_comes_to_the_host(cupy):
+    x = dense(13, 8)
+    ops.spmm_transposed(on_gpu(cupy, matrix(seed=1)), cupy.asarray(x))
+    graph, there = on_gpu(cupy, matrix()), cupy.asarray(x)
+    spartile.runtime("sim").take_counters()
+    y = ops.spmm_transposed(graph, there)
+    assert spartile.runtime("sim").take_counters()["bytes_to_host"] == 0
+    assert not cupy.waits
+    assert_close(y.get(), matrix().T @ x)
+
+
+def test_planned_patterns_from_either_side(cupy):
+    a, x = matrix(dtype=np.float64), dense(9, 8)
+    for graph in Sparse(a), on_gpu(cupy, a.astype(np.float32), reuse=True):
+        assert ops.spmm.explain(graph, cupy.asarray(x))["schedule"]["path"] != "dynamic"
+        assert_close(ops.spmm(graph, cupy.asarray(x)).get(), a @ x)
+
+
+def test_a_plan_waits_before_it_changes_streams_unless_captured(cupy):
+    graph, x = Sparse(matrix()), cupy.asarray(dense(9, 8))
+    for is_new, capturing, waits in (0, 0, 0), (0, 0, 0), (1, 0, 1), (0, 0, 1), (1, 1, 1):
+        cupy.stream = cupy.new_stream() if is_new else cupy.stream
+        cupy.stream.capturing = capturing
+        assert_close(ops.spmm(graph, x).get(), matrix() @ dense(9, 8))
+        assert len(cupy.waits) == waits
+
+
+def test_nothing_is_planned_during_a_capture(cupy):
+    graph, x = on_gpu(cupy, matrix()), cupy.asarray(dense(9, 8))
+    cupy.stream.capturing = True
+    for _ in range(66):
+        ops.spmm(graph, x)
+    assert ops.spmm.explain(graph, x)["schedule"]["path"] == "dynamic"
+    cupy.stream.capturing = False
+    assert ops.spmm.explain(graph, x)["schedule"]["path"] != "dynamic"
+
+
+def test_faults_on_a_gpu_are_raised_on_request(cupy):
+    a = matrix()
+    a.indices[3] = 9
+    with spartile.configure(check=True), pytest.raises(InputError, match="column"):
+        ops.spmm(on_gpu(cupy, a), cupy.asarray(dense(9, 8)))
+
+
+def test_voxels_on_a_gpu(cupy):
+    x, w = dense(40, 8), dense(8, 27, 8)
+    fine, there = Voxels(cloud()), Voxels(cupy.asarray(cloud()))
+    y = ops.strided_conv(there, there.strided(3, 2, 1), cupy.asarray(x), cupy.asarray(w))
+    assert_close(y.get(), ops.strided_conv(fine, fine.strided(3, 2, 1), x, w))
+    cupy.stream.capturing = True
+    with pytest.raises(InputError, match="capture"):
+        ops.submanifold_conv(there, cupy.asarray(x), cupy.asarray(w))
+
+
+def test_devices_must_agree(cupy):
+    with pytest.raises(InputError, match="'G' is on GPU 0, but the arrays are on the host"):
+        ops.neighbour_max(on_gpu(cupy, matrix()), dense(9, 8))
+    with pytest.raises(InputError, match="run there, and not on 'cpu'"):
+        ops.spmm(matrix(), cupy.asarray(dense(9, 8)), device="cpu")
+
+
+class Frozen:
+    """An immutable array of a library that has only DLPack and the array API, as JAX's is."""
+
+    library = ModuleType("frozen")
+    library.asarray = lambda array, dtype, device: Frozen(np.asarray(array, dtype))
+    library.from_dlpack = lambda lent: Frozen(np.from_dlpack(lent))
+
+    def __init__(self, array):
+        self.array, self.dtype, self.device = array.view(), array.dtype, "cpu"
+        self.array.flags.writeable = False
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __array_namespace__(self):
+        return self.library
+
+
+def test_any_library_with_dlpack(device):
+    a, x = matrix(), dense(9, 8)
+    assert_close(ops.spmm(a, Frozen(x)).array, a @ x)
+    with pytest.raises(InputError, match="inout"):
+        ops.spmm_accumulate(1, a, Frozen(x), 1, Frozen(a @ x))
