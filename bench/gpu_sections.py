@@ -7,6 +7,7 @@ from statistics import geometric_mean
 
 from fft_report import fft_gpu_cases, fft_plot, fft_tables
 from tables import Cases, Inputs, Record, Section, bars, name_of, path_of, table
+from traversal_sections import relax_gpu_cases, relax_plot, relax_table
 
 L2_BYTES = 50e6
 BEYOND_L2 = ["gen:fem:48", "gen:powerlaw:500000", "gen:uniform:400000"]
@@ -117,6 +118,7 @@ def tuning_cases(inputs: Inputs) -> Iterator[list[str]]:
     yield ["attention", "G=gen:powerlaw:200000", "H=4", "D=32"]
     yield ["submanifold_conv", f"P={inputs.clouds[0]}", "C=64", "F=64"]
     yield ["fft3", "X=256", "Y=256", "Z=256"]
+    yield ["shortest_paths", "G=gen:road:500", "source=0"]
 
 
 def tuning_table(cases: Cases) -> str:
@@ -146,5 +148,8 @@ GPU_SECTIONS = [
         takes_turns=True,
     ),
     Section("fft", fft_gpu_cases, fft_tables, plot=fft_plot, needs_gpu=True, takes_turns=True),
+    Section(
+        "relax", relax_gpu_cases, relax_table, plot=relax_plot, needs_gpu=True, takes_turns=True
+    ),
     Section("tuning", tuning_cases, tuning_table, needs_gpu=True, program="tuning.py"),
 ]

@@ -5,6 +5,7 @@ from statistics import geometric_mean
 
 from fft_report import fft_counter_table, fft_host_cases
 from tables import Cases, Inputs, Section, bars, name_of, path_of, table
+from traversal_sections import relax_counter_table, relax_host_cases
 
 PLANNED = ["gen:fem:20", "gen:fem:42", "gen:powerlaw:100000", "gen:powerlaw:1000000"]
 PATHS = ["auto", "rows", "tiles", "segments"]
@@ -149,14 +150,25 @@ def simulator_figures(cases: Cases) -> Iterator[tuple[str, str]]:
     )
 
 
+def reading_figures(cases: Cases) -> Iterator[tuple[str, str]]:
+    for (record,) in cases.values():
+        megabytes = record["bytes"] / 1e6
+        yield (
+            f"Reading {megabytes:.0f} MB of Matrix Market into sorted CSR, from the file cache",
+            f"{megabytes / record['seconds']:.0f} MB/s",
+        )
+
+
 HOST_SECTIONS = [
     Section("compiling", figures=compiling_figures),
     Section("cache", figures=cache_figures, program="spartile_bench_embedding"),
     Section("overhead", figures=overhead_figures, program="spartile_bench_embedding"),
     Section("simulator", figures=simulator_figures),
+    Section("reading", lambda _: [["gen:powerlaw:100000"]], figures=reading_figures),
     Section("counters", counter_cases, counter_table, plot=counter_plot),
     Section("mapping", mapping_cases, mapping_table),
     Section("fft-counters", fft_host_cases, fft_counter_table),
+    Section("relax-counters", relax_host_cases, relax_counter_table, seconds=300),
     Section("planning", lambda _: [[m, path] for m in PLANNED for path in PATHS], planning_table),
     Section(
         "reordering",
@@ -165,7 +177,7 @@ HOST_SECTIONS = [
     ),
     Section(
         "selector",
-        lambda _: [[family] for family in ["spmm", "sddmm", "conv", "fft"]],
+        lambda _: [[family] for family in ["spmm", "sddmm", "conv", "fft", "relax"]],
         selector_table,
         program="tuning.py",
         seconds=900,

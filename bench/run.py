@@ -82,6 +82,9 @@ def describe_machine(binaries: Path, device: str) -> tuple[bool, str]:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("matrices", nargs="*", help="files or generators, or .npy voxels")
+    parser.add_argument(
+        "--graph", action="append", default=[], help="to traverse, of over 1000 vertices"
+    )
     parser.add_argument("--bin", type=Path, default=Path("build/bin"))
     parser.add_argument("--out", type=Path, default=Path("build/bench-results"))
     parser.add_argument("--seconds", type=float, default=3600, help="stop after this long")
@@ -115,7 +118,7 @@ def main() -> int:
         if (name in wanted or ("gpu" if section.needs_gpu else "host") in wanted)
         and (on_gpu or not section.needs_gpu)
     ]
-    cases = list_cases(names, Inputs(matrices or CACHED, CLOUDS + clouds))
+    cases = list_cases(names, Inputs(matrices or CACHED, CLOUDS + clouds, options.graph))
     if options.cases:
         cases = [line.split() for line in options.cases.read_text().splitlines() if line.strip()]
         names = list(dict.fromkeys(case[0] for case in cases))

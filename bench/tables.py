@@ -14,6 +14,7 @@ Cases = dict[tuple[str, ...], list[Record]]  # By the case's arguments.
 class Inputs:
     matrices: list[str]
     clouds: list[str]
+    graphs: list[str]
 
 
 @dataclass(frozen=True)

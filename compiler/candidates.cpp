@@ -21,15 +21,9 @@ auto unless_refused(const Attempt& attempt) -> std::optional<decltype(attempt())
   }
 }
 
-bool contradicts(const dsl::Schedule& fixed, const Settings& settings) {
-  return std::ranges::any_of(settings, [&](const auto& setting) {
-    return fixed.word(setting.first).value_or(setting.second) != setting.second;
-  });
-}
-
 std::vector<Lead> leads_of(const Problem& problem, const Nest& nest, const StepReport& planned) {
   const auto list = transform_in(nest.statements.front().value) ? fft_leads
-                    : nest.statements.front().relax             ? nullptr
+                    : nest.statements.front().relax             ? traversal_leads
                     : nest.on_voxels                            ? voxel_leads
                     : nest.is_sparse()                          ? matrix_leads
                                                                 : nullptr;
@@ -125,6 +119,12 @@ Problem with_open_keys(Problem problem, const Settings& settings) {
     if (!problem.op.schedule.word(key)) problem.op.schedule.set(key, value);
   }
   return problem;
+}
+
+bool contradicts(const dsl::Schedule& fixed, const Settings& settings) {
+  return std::ranges::any_of(settings, [&](const auto& setting) {
+    return fixed.word(setting.first).value_or(setting.second) != setting.second;
+  });
 }
 
 std::optional<double> weighed_cost(const StepReport& planned, std::string_view name) {

@@ -22,6 +22,8 @@ struct Lead {
 std::vector<Lead> matrix_leads(const Problem& problem, const Nest& nest, const StepReport& planned);
 std::vector<Lead> voxel_leads(const Problem& problem, const Nest& nest, const StepReport& planned);
 std::vector<Lead> fft_leads(const Problem& problem, const Nest& nest, const StepReport& planned);
+std::vector<Lead> traversal_leads(const Problem& problem, const Nest& nest,
+                                  const StepReport& planned);
 
 /// A schedule for the whole op, which the op's own does not contradict.
 struct Candidate {
@@ -46,6 +48,8 @@ Settings settings_in(const dsl::Schedule& schedule);
 Problem with_open_keys(Problem problem, const Settings& settings);
 
 // For the families.
+
+bool contradicts(const dsl::Schedule& fixed, const Settings& settings);
 
 /// The relative cost of the first of a step's candidates whose name starts so, if that can run.
 std::optional<double> weighed_cost(const StepReport& planned, std::string_view name);

@@ -21,8 +21,9 @@ constexpr std::string_view target_name = "\"sm_90a\"";
 
 bool wants_warpgroups(const Problem& problem) {
   if (problem.op.schedule.word("mma") != "warpgroup") return false;
-  if (const int architecture = problem.target.architecture; architecture != 90) {
-    refuse(problem.op, fmt::format("only sm_90 has wgmma, and this is sm_{}", architecture));
+  if (!has_warpgroups(problem.target)) {
+    refuse(problem.op,
+           fmt::format("only sm_90 has wgmma, and this is sm_{}", problem.target.architecture));
   }
   return true;
 }

@@ -8,6 +8,8 @@ namespace spartile::compiler {
 
 class KernelWriter;
 
+inline bool has_warpgroups(const Target& target) { return target.architecture == 90; }
+
 /// Whether the schedule asks for warpgroups. It refuses a target that has none.
 bool wants_warpgroups(const Problem& problem);
 

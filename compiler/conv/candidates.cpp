@@ -13,6 +13,7 @@ namespace {
 
 // This model weighs hundreds of blocks for each order, and its costs lie close together.
 constexpr std::size_t most_orders = 4;
+constexpr std::size_t warpgroup_orders = 2;
 
 std::vector<Settings> around(const Settings& block) {
   std::vector<Settings> variations;
@@ -56,6 +57,14 @@ std::vector<Lead> voxel_leads(const Problem& problem, const Nest& nest, const St
   }
   std::ranges::stable_sort(leads, {}, &Lead::cost);
   leads.resize(std::min(leads.size(), most_orders));
+  // The model's costs for warps and warpgroups do not compare, so the best orders try both.
+  const Settings by_warpgroups{{"mma", "warpgroup"}};
+  const auto other = replan(add_voxel_step, problem, nest, by_warpgroups);
+  if (other && value_in(*other, "mma") && !value_in(planned.schedule, "mma")) {
+    for (std::size_t at = 0, count = std::min(leads.size(), warpgroup_orders); at < count; ++at) {
+      leads.push_back({merged(leads[at].schedule, by_warpgroups), leads[at].cost});
+    }
+  }
   for (Lead& lead : leads) add_variations(problem, nest, lead);
   return leads;
 }

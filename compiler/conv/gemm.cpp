@@ -100,8 +100,7 @@ class GemmPlanner {
                              layer_.channels % run_length != 0 || problem_.varies(channels()))) {
       obstacle = fmt::format(
           "a layer needs 64 channels or more, in and out, and a fixed multiple of 8 in; this has "
-          "{} "
-          "in and {} out",
+          "{} in and {} out",
           layer_.channels, layer_.features);
     }
     if (obstacle.empty()) return true;

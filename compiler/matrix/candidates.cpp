@@ -6,12 +6,12 @@
 #include "compiler/choices.hpp"
 #include "compiler/matrix/path.hpp"
 #include "compiler/matrix/reorder.hpp"
+#include "compiler/matrix/warpgroup_tiles.hpp"
+#include "compiler/warpgroups.hpp"
 
 namespace spartile::compiler {
 namespace {
 
-constexpr double least_gain_in_reuse = 1.1;
-constexpr double clustered_reuse = 2;
 // The model does not see what a slice does to occupancy or to L2, so it gets some slack.
 constexpr double hopeless_variation = 1.5;
 
@@ -35,6 +35,19 @@ std::vector<Form> forms() {
        pairs_of("threads", {128, 256, 512}, "segment", {64, 128, 256})}};
 }
 
+// The planner never weighs these unasked. Their cost rules them out where tiles would be thin.
+std::vector<Form> warpgroup_forms() {
+  std::vector<Form> forms;
+  for (const std::string tile : {"64x64", "128x64"}) {
+    forms.push_back(
+        {"tiles " + tile,
+         {{"path", "tiles"}, {"mma", "warpgroup"}, {"tile", tile}},
+         16,
+         {Settings{{"stages", "2"}}, Settings{{"stages", "3"}}, Settings{{"stages", "4"}}}});
+  }
+  return forms;
+}
+
 class Weigher {
  public:
   Weigher(const Problem& problem, const Nest& nest, const StepReport& planned)
@@ -46,9 +59,12 @@ class Weigher {
 
   std::vector<Lead> leads() {
     for (const Form& form : forms()) {
-      if (!weighed_cost(planned_, form.name)) continue;
-      add(form, "none", natural_);
-      if (const auto& ordering = similar(form.panel_rows)) add(form, "similarity", *ordering);
+      if (weighed_cost(planned_, form.name)) add_orders(form);
+    }
+    if (has_warpgroups(given_.target) && warpgroup_obstacle(job_).empty()) {
+      for (const Form& form : warpgroup_forms()) {
+        if (!contradicts(given_.op.schedule, form.schedule)) add_orders(form);
+      }
     }
     return leads_;
   }
@@ -59,19 +75,28 @@ class Weigher {
     double cycles;
   };
 
+  Proposal propose(const Form& form, const Ordering& ordering) const {
+    if (value_in(form.schedule, "mma")) return std::move(propose_warpgroup_tiles(job_).front());
+    const std::string path = *value_in(form.schedule, "path");
+    const bool is_sampled = job_.nest.is_sampled();
+    if (path == "tiles") {
+      return (is_sampled ? propose_sampled_tiles : propose_tiles)(job_, form.panel_rows);
+    }
+    if (path == "segments") return propose_segments(job_);
+    return is_sampled ? propose_sampled_rows(job_) : propose_rows(job_, is_clustered(ordering));
+  }
+
   // The job reads its schedule from `asked_`.
   std::optional<Weighed> weigh(const Form& form, const Settings& keys, const Ordering& ordering) {
     asked_.op.schedule = with_open_keys(given_, keys).op.schedule;
-    const std::string path = *value_in(form.schedule, "path");
-    const bool is_sampled = job_.nest.is_sampled();
-    const Proposal proposal =
-        path == "tiles"
-            ? (is_sampled ? propose_sampled_tiles : propose_tiles)(job_, form.panel_rows)
-        : path == "segments" ? propose_segments(job_)
-        : is_sampled         ? propose_sampled_rows(job_)
-                             : propose_rows(job_, ordering.panels(16).reuse >= clustered_reuse);
+    const Proposal proposal = propose(form, ordering);
     if (!proposal.path) return std::nullopt;
     return Weighed{proposal.path->settings(), proposal.path->cost(ordering).cycles(given_.target)};
+  }
+
+  void add_orders(const Form& form) {
+    add(form, "none", natural_);
+    if (const auto& ordering = similar(form.panel_rows)) add(form, "similarity", *ordering);
   }
 
   void add(const Form& form, const std::string& reorder, const Ordering& ordering) {

@@ -19,7 +19,6 @@ namespace spartile::compiler {
 namespace {
 
 constexpr int panel_rows = 16;
-constexpr double clustered_reuse = 2;
 
 // A choice in the spec is pointed at. An override has no place to point to.
 [[noreturn]] void refuse_path(const dsl::Op& op, const std::string& why) {
@@ -101,7 +100,7 @@ std::optional<Ordering> reorder(const Job& job, const Ordering& natural, bool by
   }
   Ordering similar = reorderer.best(natural);
   const double raised = similar.panels(height).reuse;
-  if (!wish && raised < 1.1 * reuse) {
+  if (!wish && raised < least_gain_in_reuse * reuse) {
     report.reasons.push_back(
         fmt::format("Rows keep their order: reordering gave a reuse of {:.2f}, against {:.2f}.",
                     raised, reuse));
@@ -166,8 +165,7 @@ Variant plan_sparse(Program& program, const Job& job, const RowOrder& natural_ro
   if (forced && !inherent_obstacle(op, job.nest, *forced).empty()) forced.reset();
   if (forced || by_warpgroups) report.chosen_by = "spec";
   const std::vector<Proposal> proposals =
-      by_warpgroups ? propose_warpgroup_tiles(job)
-                    : propose(job, forced, ordering.panels(panel_rows).reuse >= clustered_reuse);
+      by_warpgroups ? propose_warpgroup_tiles(job) : propose(job, forced, is_clustered(ordering));
   const Path& path = choose(job, proposals, ordering, report);
 
   report.schedule = {{"path", path.name()}, {"reorder", similar ? "similarity" : "none"}};

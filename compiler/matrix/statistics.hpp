@@ -38,4 +38,13 @@ class Ordering {
 
 RowOrder natural_order(std::int32_t rows);
 
+constexpr double clustered_reuse = 2;
+/// What an order must raise the reuse by, to be worth scattering the outputs.
+constexpr double least_gain_in_reuse = 1.1;
+
+/// Whether neighbouring rows share columns.
+inline bool is_clustered(const Ordering& ordering) {
+  return ordering.panels(16).reuse >= clustered_reuse;
+}
+
 }  // namespace spartile::compiler

@@ -50,6 +50,11 @@ class ReportTest(unittest.TestCase):
         report = write_report([{"case": ["conv", "a", "f16", "64"], **one} for one in records])
         self.assertIn("| a | f16 | 64 | 10 | 1.5 | 3 | 7 | 9 |", report)
 
+    def test_a_traversal_stands_beside_the_best_of_each_baseline(self):
+        times = [("flat", 30), ("spartile", 10), ("nested", 90), ("nested", 40)]
+        records = [dict(case=["relax", "bfs", "g", "1000"], library=a, us=b) for a, b in times]
+        self.assertIn("| bfs | g | 10 | 3 | 4 |", write_report(records))
+
     def test_a_bar_is_as_long_as_its_speedup(self):
         peers = [("best", 20, True)]
         records = case("a<b", 1, peers, [("auto", "rows", 10, 5)])

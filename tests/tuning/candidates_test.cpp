@@ -2,6 +2,7 @@
 // does.
 #include <cstdio>
 
+#include "base/utility.hpp"
 #include "tests/support/voxels.hpp"
 
 namespace spartile::test {
@@ -43,6 +44,8 @@ std::vector<Case> cases() {
       {"submanifold_conv", {{"C", 64}, {"F", 64}}, cloud},
       {"submanifold_conv", {{"T", f32}, {"C", 8}, {"F", 20}}, cloud},
       {"strided_conv_backward", strided, cloud},
+      {"bfs", {{"G", hub(200)}}},
+      {"connected_components", {{"G", ragged(90, 90)}}},
       {"fft3", {{"x", Shape{6, 20, 48}}}},
       {"spectral_filter", {{"X", 8}, {"Y", 12}, {"Z", 30}}},
   };
@@ -102,6 +105,30 @@ void check_candidates(std::size_t most) {
 
 TEST_CASE("a sample of the tuner's candidates gives the reference's results") {
   check_candidates(3);
+}
+
+TEST_CASE("warpgroups are candidates on sm_90 where tiles are well filled, and never the default") {
+  const auto offers_them = [](int architecture, const std::string& spec, const Bindings& sizes,
+                              const Settings& fixed = {}) {
+    const Runtime runtime({.device = Device::sim, .architecture = architecture});
+    const Op op = builtin(spec).op();
+    data::Arrays frames;
+    if (spec != "spmm") frames.emplace("P", frame_of(scattered(150, 6)));
+    const Tuning tuning = tune(runtime, op, data::with_voxels(runtime, op, sizes, frames),
+                               {.schedule = fixed, .seconds = 0, .store = false});
+    CHECK(tuning.block.find("warpgroup") == std::string::npos);
+    return std::ranges::any_of(tuning.trials, [](const Trial& trial) {
+      return contains(trial.schedule, Settings::value_type{"mma", "warpgroup"});
+    });
+  };
+  const Bindings blocks{{"A", shuffled_blocks()}, {"T", f16}, {"N", 128}};
+  CHECK(offers_them(90, "spmm", blocks));
+  CHECK_FALSE(offers_them(80, "spmm", blocks));
+  CHECK_FALSE(offers_them(90, "spmm", blocks, {{"tile", "16x16"}}));
+  CHECK_FALSE(offers_them(90, "spmm", {{"A", shuffled_blocks()}, {"T", f32}, {"N", 128}}));
+  CHECK(offers_them(90, "submanifold_conv", {{"C", 64}, {"F", 64}}));
+  CHECK_FALSE(offers_them(90, "submanifold_conv", {{"C", 32}, {"F", 64}}));
+  CHECK_FALSE(offers_them(80, "submanifold_conv", {{"C", 64}, {"F", 64}}));
 }
 
 TEST_CASE("all of the tuner's candidates give the reference's results", "[.all]") {
