@@ -55,4 +55,4 @@ package: all
 	cd build && cpack
 
 clean:
-	rm -rf build build-asan build-tsan build-wheel
+	rm -rf build build-asan build-fuzz build-tsan build-wheel

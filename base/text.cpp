@@ -13,6 +13,13 @@ std::string shape_text(std::span<const std::int64_t> shape) {
   return fmt::format("[{}]", fmt::join(shape, ", "));
 }
 
+std::string settings_text(const std::vector<std::pair<std::string, std::string>>& settings) {
+  std::vector<std::string> words;
+  words.reserve(settings.size());
+  for (const auto& [key, value] : settings) words.push_back(fmt::format("{}={}", key, value));
+  return join(words, " ");
+}
+
 std::string did_you_mean(std::string_view name, const std::vector<std::string>& known) {
   const std::string wanted = llvm::StringRef(name).lower();
   auto too_far = static_cast<unsigned>((name.size() + 1) / 3 + 1);

@@ -1,8 +1,14 @@
 #pragma once
 
+#include <complex>
+
 #include "spartile/scalar.hpp"
 
 namespace spartile {
+
+inline bool is_finite(std::complex<double> value) {
+  return std::isfinite(value.real()) && std::isfinite(value.imag());
+}
 
 /// The relative error that rounding may leave in an output of this type.
 constexpr double tolerance_of(ScalarType type) {

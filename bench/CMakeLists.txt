@@ -28,9 +28,8 @@ file(COPY ${SPARTILE_DEVICE_RUNTIME} DESTINATION ${CMAKE_LIBRARY_OUTPUT_DIRECTOR
 spartile_embed(spartile_baselines baseline_files baselines.cuh)
 
 add_executable(spartile_bench
-  conv.cpp cublas.cpp cufft.cpp cusparse.cpp fft.cpp gpu.cpp host.cpp kernels.cpp main.cpp
-  reordering.cpp schedules.cpp unfused.cpp workload.cpp)
-target_sources(spartile_bench PRIVATE baselines.cpp traversal.cpp)
+  baselines.cpp conv.cpp cublas.cpp cufft.cpp cusparse.cpp fft.cpp gpu.cpp host.cpp kernels.cpp
+  main.cpp reordering.cpp schedules.cpp traversal.cpp unfused.cpp workload.cpp)
 target_include_directories(spartile_bench SYSTEM PRIVATE ${SPARTILE_CUSPARSE_INCLUDE_DIR})
 target_compile_definitions(spartile_bench PRIVATE
   SPARTILE_CUBLAS_LIBRARY="${SPARTILE_CUBLAS_LIBRARY}"

@@ -68,7 +68,7 @@ bool Layer::is_right(const data::Array& result) const {
     got.set(sample, result.get(row * channels + feature));
     exact.set(sample, sum);
   }
-  return data::compare(got, exact, 10 * data::tolerance_of(type)).passed();
+  return data::compare(got, exact, 10 * tolerance_of(type)).passed();
 }
 
 void time_convolution(const std::string& source, ScalarType type, std::int64_t channels,

@@ -141,7 +141,7 @@ void for_each_plan(const Runtime& runtime, const Op& op, std::vector<std::string
       record["plan_and_compile_seconds"] = seconds_for([&] {
         plan = runtime.plan(op, {}, {settings_in(schedules[number]), true});
       });
-      record["schedule"] = text_of(plan->report().steps.front().schedule);
+      record["schedule"] = settings_text(plan->report().steps.front().schedule);
       for (const KernelReport& kernel : plan->report().kernels) {
         record["registers"].push_back(kernel.registers);
         record["spill_bytes"].push_back(kernel.spill_bytes);

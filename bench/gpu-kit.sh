@@ -51,6 +51,7 @@ if [[ $stages == *" tests "* ]]; then
   deadline=$((SECONDS + 140))
   each_case kernels bin/kernels_test
   each_case conv bin/conv_test
+  each_case candidates bin/candidates_test
   each_case oracles "${driver[@]}" bin/oracles_test
   each_case simulator "${driver[@]}" bin/simulator_test
   wait

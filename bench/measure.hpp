@@ -3,10 +3,11 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <chrono>
 #include <fstream>
 #include <string>
 #include <vector>
+
+#include "base/timer.hpp"
 
 namespace spartile::bench {
 
@@ -20,9 +21,9 @@ double median_of(int count, const Sample& sample) {
 
 template <class Action>
 double seconds_for(const Action& action) {
-  const auto start = std::chrono::steady_clock::now();
+  const Timer timer;
   action();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return timer.seconds();
 }
 
 inline double status_bytes(std::string_view field) {

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace spartile::bench {
 
@@ -15,14 +15,6 @@ Settings settings_in(const std::string& text) {
   return settings;
 }
 
-std::string text_of(const Settings& settings) {
-  std::string text;
-  for (const auto& [key, value] : settings) {
-    text += fmt::format("{}{}={}", text.empty() ? "" : " ", key, value);
-  }
-  return text;
-}
-
 std::vector<Variant> plan_variants(const Runtime& runtime, const Op& op, const Bindings& bindings,
                                    const std::vector<std::string>& schedules) {
   std::vector<Variant> variants;
@@ -32,7 +24,7 @@ std::vector<Variant> plan_variants(const Runtime& runtime, const Op& op, const B
       Plan plan = runtime.plan(op, bindings, {settings_in(schedule), true});
       const StepReport& step = plan.report().steps[plan.report().main_step];
       record.update(
-          {{"schedule", text_of(step.schedule)},
+          {{"schedule", settings_text(step.schedule)},
            {"statistics", std::map(step.statistics.begin(), step.statistics.end())},
            {"registers",
             std::ranges::max(plan.report().kernels, {}, &KernelReport::registers).registers},

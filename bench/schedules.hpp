@@ -6,7 +6,6 @@
 namespace spartile::bench {
 
 Settings settings_in(const std::string& text);
-std::string text_of(const Settings& settings);
 
 struct Variant {
   Plan plan;

@@ -47,7 +47,7 @@ struct Trip {
 
   bool is_right(const data::DeviceTensors& tensors) const {
     const data::Array result = tensors.download_outputs().at(output);
-    return data::compare(result, exact.at(output), data::tolerance_of(result.type)).passed();
+    return data::compare(result, exact.at(output), tolerance_of(result.type)).passed();
   }
 
   Baseline baseline(const Runtime& runtime, const data::DeviceTensors& tensors, bool nested) const {

@@ -102,7 +102,7 @@ bool Workload::is_right(const data::Array& result) const {
     exact.set(at++, value);
   }
   // Loose enough for a peer that rounds partial sums to the output's type.
-  return data::compare(got, exact, 10 * data::tolerance_of(type)).passed();
+  return data::compare(got, exact, 10 * tolerance_of(type)).passed();
 }
 
 double Workload::least_bytes() const {

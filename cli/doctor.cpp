@@ -43,8 +43,7 @@ std::string run_trial(const Runtime& runtime) {
     Plan plan = runtime.plan(op, bindings, {{{"path", path}}, true});
     plan.bind(tensors.inputs());
     plan.run(tensors.outputs());
-    if (!data::compare(tensors.download_outputs().at("C"), exact,
-                       data::tolerance_of(ScalarType::f16))
+    if (!data::compare(tensors.download_outputs().at("C"), exact, tolerance_of(ScalarType::f16))
              .passed()) {
       fail(Error::Kind::internal,
            "spmm gave a wrong result on the {} path, which is a bug in Spartile", path);

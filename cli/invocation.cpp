@@ -1,7 +1,6 @@
 #include "cli/invocation.hpp"
 
-#include <charconv>
-
+#include "base/cuda_version.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/utility.hpp"
@@ -9,19 +8,13 @@
 #include "cli/data/matrix_file.hpp"
 #include "cli/data/npy.hpp"
 #include "cli/data/voxels.hpp"
+#include "cli/print.hpp"
 
 namespace spartile::cli {
 namespace {
 
-template <class Number>
-std::optional<Number> parse_number(std::string_view text) {
-  Number value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc{} && end == text.end() ? std::optional(value) : std::nullopt;
-}
-
 // A real number, or a complex one as Python writes it: `2j`, `1-0.5j`.
-data::Array parse_scalar(const std::string& name, const std::string& text) {
+std::optional<data::Array> parse_scalar(const std::string& text) {
   const char* const start = text.c_str();
   char* end = nullptr;
   std::complex<double> value = std::strtod(start, &end);
@@ -31,22 +24,10 @@ data::Array parse_scalar(const std::string& name, const std::string& text) {
                         : std::complex(value.real(), std::strtod(end, &end));
     end += *end == 'j';
   }
-  if (end == start || *end != '\0') {
-    reject("'{}' is a scalar, so it takes a number such as 0.5 or 1+2j, not '{}'", name, text);
-  }
+  if (end == start || *end != '\0') return std::nullopt;
   data::Array scalar(is_complex ? ScalarType::c128 : ScalarType::f64, {});
   scalar.set(0, value);
   return scalar;
-}
-
-Op open_op(const Options& options) {
-  const Spec spec = open_spec(options.spec);
-  if (options.op.empty() && spec.ops().size() > 1) {
-    std::vector<std::string> names;
-    for (const Op& op : spec.ops()) names.push_back(op.name());
-    reject("{} has several ops ({}); choose one with --op", options.spec, join(names));
-  }
-  return options.op.empty() ? spec.op() : spec.op(options.op);
 }
 
 std::optional<Axes> grid_in(const Options& options) {
@@ -64,20 +45,27 @@ std::uint64_t seed_for(std::string_view name, std::uint64_t seed) {
 
 }  // namespace
 
+Op open_op(const Options& options) {
+  const Spec spec = open_spec(options.spec);
+  if (options.op.empty() && spec.ops().size() > 1) {
+    std::vector<std::string> names;
+    for (const Op& op : spec.ops()) names.push_back(op.name());
+    reject("{} has several ops ({}); choose one with --op", options.spec, join(names));
+  }
+  return options.op.empty() ? spec.op() : spec.op(options.op);
+}
+
 int architecture_named(const std::string& name) {
   const int architecture =
       parse_number<int>(name.substr(name.starts_with("sm_") ? 3 : 0)).value_or(0);
-  if (architecture < 80) reject("--arch takes sm_80 or later, such as sm_90, not '{}'", name);
+  if (architecture < oldest_architecture) {
+    reject("--arch takes sm_{} or later, such as sm_90, not '{}'", oldest_architecture, name);
+  }
   return architecture;
 }
 
 RuntimeOptions runtime_options(const Options& options) {
-  const std::map<std::string, Device> devices{{"auto", Device::automatic},
-                                              {"cuda", Device::cuda},
-                                              {"sim", Device::sim},
-                                              {"cpu", Device::cpu},
-                                              {"reference", Device::reference}};
-  RuntimeOptions chosen{.device = devices.at(options.device),
+  RuntimeOptions chosen{.device = devices().at(options.device),
                         .simulator_checks = !options.no_race_checks,
                         .simulator_seed = static_cast<std::int64_t>(options.seed),
                         .never_compile = options.no_compile,
@@ -204,11 +192,15 @@ void Invocation::read_tensor(const Parameter& parameter, const std::string& sour
   const bool is_npy =
       source.ends_with(".npy") || source.ends_with(".npy.gz") || source.ends_with(".npz");
   // An `inout` scalar is a tensor with no axes.
-  const bool is_number = parameter.form == Parameter::Form::dense && parse_number<double>(source);
-  if (is_number) bindings.emplace(name, Shape{});
-  if (is_number || (parameter.form == Parameter::Form::scalar && !is_npy)) {
-    given_.emplace(name, Given{parse_scalar(name, source), name + "=" + source});
+  std::optional<data::Array> number = parse_scalar(source);
+  if (number && parameter.form == Parameter::Form::dense) bindings.emplace(name, Shape{});
+  if (number &&
+      (parameter.form == Parameter::Form::dense || parameter.form == Parameter::Form::scalar)) {
+    given_.emplace(name, Given{std::move(*number), name + "=" + source});
     return;
+  }
+  if (parameter.form == Parameter::Form::scalar && !is_npy) {
+    reject("'{}' is a scalar, so it takes a number such as 0.5 or 1+2j, not '{}'", name, source);
   }
   if (parameter.form == Parameter::Form::sparse) {
     if (is_npy) {

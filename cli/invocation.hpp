@@ -9,6 +9,8 @@
 
 namespace spartile::cli {
 
+Op open_op(const Options& options);
+
 /// Reads `sm_90` or `90`.
 int architecture_named(const std::string& name);
 

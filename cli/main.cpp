@@ -14,7 +14,7 @@ namespace {
 void add_device_options(CLI::App& command, Options& options) {
   command
       .add_option("--device", options.device, "auto is the GPU if there is one, else the simulator")
-      ->check(CLI::IsMember({"auto", "cuda", "sim", "cpu"}));
+      ->check(CLI::IsMember(devices()));
   command.add_option("--arch", options.architecture, "The architecture to target, such as sm_90");
 }
 

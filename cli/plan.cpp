@@ -57,12 +57,17 @@ void explain(const StepReport& step) {
   }
   label = "why";
   for (const std::string& reason : step.reasons) print_field(std::exchange(label, ""), reason);
-  print_field("schedule", describe(step.schedule));
+  print_field("schedule", settings_text(step.schedule));
+}
+
+void require_kernels(const Options& options, std::string_view wanted) {
+  if (options.device == "cpu" || options.device == "reference") {
+    reject("the {} device has no {}", options.device, wanted);
+  }
 }
 
 ExitCode emit_gradient(const Options& options) {
-  const Spec spec = open_spec(options.spec);
-  const Op gradient = (options.op.empty() ? spec.op() : spec.op(options.op)).gradient();
+  const Op gradient = open_op(options).gradient();
   if (options.json) {
     print_json({{"op", gradient.name()}, {"source", gradient.source()}});
   } else {
@@ -74,11 +79,9 @@ ExitCode emit_gradient(const Options& options) {
 }  // namespace
 
 ExitCode plan(const Options& options) {
-  if (options.device == "cpu" && !options.output.empty()) {
-    reject("the cpu device has no plan to save");
-  }
+  if (!options.output.empty()) require_kernels(options, "plan to save");
   if (!options.plot.empty()) {
-    if (options.device == "cpu") reject("the cpu device has no plan to plot");
+    require_kernels(options, "plan to plot");
     if (!options.plot.ends_with(".png")) reject("--plot writes a .png file, not {}", options.plot);
   }
   const Invocation invocation(options);
@@ -103,7 +106,7 @@ ExitCode plan(const Options& options) {
 ExitCode emit(const Options& options) {
   if (options.grad && options.ptx) reject("--grad prints a spec, so it does not go with --ptx");
   if (options.grad) return emit_gradient(options);
-  if (options.device == "cpu") reject("the cpu device has no kernels to emit");
+  require_kernels(options, "kernels to emit");
   const Invocation invocation(options);
   const Runtime& runtime = invocation.runtime();
   const Report report =

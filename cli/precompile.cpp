@@ -1,15 +1,12 @@
-// The subcommands for bundles: `precompile` and `bundle`.
 #include <unistd.h>
 
 #include <filesystem>
 
-#include "base/cuda_version.hpp"
 #include "base/fail.hpp"
-#include "base/text.hpp"
 #include "base/utility.hpp"
+#include "cli/bundle.hpp"
 #include "cli/data/files.hpp"
 #include "cli/invocation.hpp"
-#include "cli/json.hpp"
 #include "cli/print.hpp"
 
 namespace spartile::cli {
@@ -69,10 +66,7 @@ std::vector<Recipe> gradient_recipes(const std::vector<Recipe>& forward) {
 
 // Before the long part, so that a slip here costs no time and no file.
 void check_output(const std::string& output, const std::vector<std::string>& inputs) {
-  const fs::path folder = fs::absolute(output).parent_path();
-  if (!fs::is_directory(folder)) {
-    reject("cannot write {}: there is no folder {}", output, folder.string());
-  }
+  data::require_folder_of(output);
   std::error_code ignored;
   for (const std::string& input : inputs) {
     if (fs::equivalent(input, output, ignored)) reject("-o would overwrite the input {}", input);
@@ -82,10 +76,9 @@ void check_output(const std::string& output, const std::vector<std::string>& inp
 // A bar on a terminal, and elsewhere a line for each tenth.
 void show_progress(std::size_t done, std::size_t total, const BundledKernel& kernel) {
   if (isatty(STDERR_FILENO)) {
-    constexpr std::size_t width = 24;
-    fmt::print(stderr, "\r\033[K[{:<{}}] {}/{} {:.40} sm_{}{}",
-               std::string(width * done / total, '#'), width, done, total, kernel.name,
-               kernel.architecture, done == total ? "\r\033[K" : "");
+    draw_bar(done, total,
+             fmt::format("{}/{} {:.40} sm_{}", done, total, kernel.name, kernel.architecture));
+    if (done == total) erase_bar();
   } else if (10 * done / total != 10 * (done - 1) / total) {
     fmt::print(stderr, "{} of {} kernels\n", done, total);
   }
@@ -103,32 +96,6 @@ std::string dependency_rule(const std::string& output, const std::vector<std::st
   std::string rule = escaped(output) + ":";
   for (const std::string& input : inputs) rule += " " + escaped(input);
   return rule + "\n";
-}
-
-void print_bundle(const std::string& path, const Bundle& bundle, bool json) {
-  std::vector<std::string> architectures;
-  for (const int each : bundle.architectures()) architectures.push_back(fmt::format("sm_{}", each));
-  std::vector<std::string> recipes;
-  for (const Recipe& recipe : bundle.recipes()) recipes.push_back(spartile::describe(recipe));
-  const std::string nvrtc = version_text(bundle.compiler_version());
-  const std::size_t kernels = bundle.kernels().size();
-  if (json) {
-    return print_json({{"bundle", path},
-                       {"bytes", bundle.bytes().size()},
-                       {"release", bundle.release()},
-                       {"nvrtc", nvrtc},
-                       {"current", bundle.is_current()},
-                       {"architectures", architectures},
-                       {"kernels", kernels},
-                       {"recipes", recipes}});
-  }
-  print_field("bundle", fmt::format("{}: {} kernels for {} in {} bytes", path, kernels,
-                                    join(architectures), figure(bundle.bytes().size())));
-  print_field("built by", fmt::format("Spartile {} with NVRTC {}", bundle.release(), nvrtc));
-  std::string_view label = "recipes";
-  for (const std::string& recipe : recipes) print_field(std::exchange(label, ""), recipe);
-  if (bundle.is_current()) return;
-  print_field("outdated", fmt::format("rebuild it: spartile precompile --from {0} -o {0}", path));
 }
 
 }  // namespace
@@ -172,11 +139,6 @@ ExitCode precompile(const Options& options) {
   }
   data::write_files(files);
   if (options.json || !options.quiet) print_bundle(options.output, built, options.json);
-  return success;
-}
-
-ExitCode bundle(const Options& options) {
-  print_bundle(options.bundles.front(), Bundle::load(options.bundles.front()), options.json);
   return success;
 }
 

@@ -2,26 +2,27 @@
 
 #include <fmt/core.h>
 
-#include <array>
+#include <algorithm>
 #include <cmath>
-
-#include "base/text.hpp"
 
 namespace spartile::cli {
 
+const std::map<std::string, Device>& devices() {
+  static const std::map<std::string, Device> all{{"auto", Device::automatic},
+                                                 {"cuda", Device::cuda},
+                                                 {"sim", Device::sim},
+                                                 {"cpu", Device::cpu},
+                                                 {"reference", Device::reference}};
+  return all;
+}
+
 std::string_view name_of(Device device) {
-  return std::array{"cuda", "sim", "cpu", "auto", "reference"}[static_cast<int>(device)];
+  return std::ranges::find(devices(), device, &std::pair<const std::string, Device>::second)->first;
 }
 
 std::string describe(const DeviceInfo& device) {
   const std::string text = fmt::format("{}: {}", name_of(device.device), device.name);
   return device.architecture == 0 ? text : fmt::format("{}, sm_{}", text, device.architecture);
-}
-
-std::string describe(const Settings& schedule) {
-  std::vector<std::string> words;
-  for (const auto& [key, value] : schedule) words.push_back(fmt::format("{}={}", key, value));
-  return join(words, " ");
 }
 
 std::string figure(double value) {
@@ -36,6 +37,14 @@ std::string figure(double value) {
 void print_field(std::string_view label, std::string_view text) {
   fmt::print("{:<11}{}\n", label, text);
 }
+
+void draw_bar(std::size_t done, std::size_t total, std::string_view text) {
+  constexpr std::size_t width = 24;
+  erase_bar();
+  fmt::print(stderr, "[{:<{}}] {}", std::string(width * done / total, '#'), width, text);
+}
+
+void erase_bar() { std::fputs("\r\033[K", stderr); }
 
 void print_warning(LogLevel /*level*/, std::string_view message) {
   fmt::print(stderr, "spartile: warning: {}\n", message);

@@ -1,5 +1,3 @@
-#include <filesystem>
-
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/utility.hpp"
@@ -48,10 +46,7 @@ OutputFile output_file(const Invocation& invocation, const std::string& word) {
       reject("'{}' is written as {}, so {} must end in that", name,
              is_matrix ? ".npy or .mtx" : ".npy", path);
     }
-    const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
-    if (!std::filesystem::is_directory(folder)) {
-      reject("cannot write {}: there is no folder {}", path, folder.string());
-    }
+    data::require_folder_of(path);
     return {parameter, path};
   }
   reject("'{}' has no output '{}', only {}", invocation.op.name(), name, join(outputs));
@@ -72,10 +67,10 @@ data::Array coordinates_of(const Invocation& invocation, const Parameter& parame
 // or than TF32.
 double tolerance_for(const data::Array& output, const data::Arrays& outputs, const Report& report) {
   if (output.type == ScalarType::i32) return 0;
-  double tolerance = data::tolerance_of(output.type);
+  double tolerance = tolerance_of(output.type);
   if (report.steps.size() > 1) {
     for (const auto& other : outputs) {
-      tolerance = std::max(tolerance, data::tolerance_of(other.second.type));
+      tolerance = std::max(tolerance, tolerance_of(other.second.type));
     }
   }
   for (const StepReport& step : report.steps) {
@@ -115,7 +110,7 @@ void print_text(const Invocation& invocation, const Runtime& runtime, const Repo
     print_field("output", fmt::format("{}: {}{}", parameter.name, spartile::name_of(layout.type),
                                       shape_text(layout.shape)));
   }
-  for (const StepReport& step : report.steps) print_field("schedule", cli::describe(step.schedule));
+  for (const StepReport& step : report.steps) print_field("schedule", settings_text(step.schedule));
   if (!report.kernels.empty()) {
     print_field("planned",
                 fmt::format("in {:.1f} ms; {} of {} kernels compiled, the rest at hand",

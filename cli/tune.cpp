@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "cli/data/device_tensors.hpp"
 #include "cli/invocation.hpp"
 #include "cli/json.hpp"
@@ -17,17 +18,15 @@ class ProgressDisplay {
   ProgressDisplay() = default;
   ProgressDisplay(const ProgressDisplay&) = delete;
   ~ProgressDisplay() {
-    if (has_bar_) std::fputs("\r\033[K", stderr);
+    if (has_bar_) erase_bar();
   }
 
   void show(const TuneProgress& now) {
-    constexpr std::size_t width = 24;
     const std::string text = fmt::format("{} of {} candidates in {:.0f} s; the best gains {:.2f}x",
                                          now.done, now.total, now.seconds, now.speedup);
     if (isatty(STDERR_FILENO)) {
       has_bar_ = true;
-      fmt::print(stderr, "\r\033[K[{:<{}}] {}", std::string(width * now.done / now.total, '#'),
-                 width, text);
+      draw_bar(now.done, now.total, text);
     } else if (now.seconds >= next_line_ || now.done == now.total) {
       next_line_ = now.seconds + 3;
       fmt::print(stderr, "{}\n", text);
@@ -65,7 +64,7 @@ double speedup_of(const Tuning& tuning) {
 void print_text(const DeviceInfo& device, const Tuning& tuning) {
   constexpr std::size_t most_shown = 8;
   const auto name_of = [](const Trial& trial) {
-    return trial.schedule.empty() ? "the default" : describe(trial.schedule);
+    return trial.schedule.empty() ? "the default" : settings_text(trial.schedule);
   };
   const auto count = [&](Outcome outcome) {
     return std::ranges::count(tuning.trials, outcome, &Trial::outcome);

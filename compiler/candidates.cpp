@@ -100,33 +100,6 @@ std::optional<Program> compile_candidate(const Problem& problem, const Candidate
   });
 }
 
-Settings merged(Settings base, const Settings& changes) {
-  for (const auto& change : changes) {
-    const auto found = std::ranges::find(base, change.first, &Settings::value_type::first);
-    (found == base.end() ? base.emplace_back() : *found) = change;
-  }
-  return base;
-}
-
-Settings settings_in(const dsl::Schedule& schedule) {
-  Settings settings;
-  for (const std::string& key : schedule.keys()) settings.emplace_back(key, *schedule.word(key));
-  return settings;
-}
-
-Problem with_open_keys(Problem problem, const Settings& settings) {
-  for (const auto& [key, value] : settings) {
-    if (!problem.op.schedule.word(key)) problem.op.schedule.set(key, value);
-  }
-  return problem;
-}
-
-bool contradicts(const dsl::Schedule& fixed, const Settings& settings) {
-  return std::ranges::any_of(settings, [&](const auto& setting) {
-    return fixed.word(setting.first).value_or(setting.second) != setting.second;
-  });
-}
-
 std::optional<double> weighed_cost(const StepReport& planned, std::string_view name) {
   for (const CandidateReport& candidate : planned.candidates) {
     if (!candidate.name.starts_with(name)) continue;

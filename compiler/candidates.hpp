@@ -4,6 +4,7 @@
 
 #include "compiler/problem.hpp"
 #include "compiler/program.hpp"
+#include "compiler/settings.hpp"
 
 namespace spartile::compiler {
 
@@ -39,17 +40,7 @@ std::vector<Candidate> list_candidates(const Problem& problem, const Report& pla
 /// Nothing if the problem cannot take the schedule.
 std::optional<Program> compile_candidate(const Problem& problem, const Candidate& candidate);
 
-/// `base`, with the keys of `changes` replaced or added.
-Settings merged(Settings base, const Settings& changes);
-
-Settings settings_in(const dsl::Schedule& schedule);
-
-/// The problem with these keys too, where its schedule leaves them open.
-Problem with_open_keys(Problem problem, const Settings& settings);
-
 // For the families.
-
-bool contradicts(const dsl::Schedule& fixed, const Settings& settings);
 
 /// The relative cost of the first of a step's candidates whose name starts so, if that can run.
 std::optional<double> weighed_cost(const StepReport& planned, std::string_view name);

@@ -4,11 +4,6 @@
 
 namespace spartile::compiler {
 
-std::optional<std::string> value_in(const Settings& schedule, std::string_view key) {
-  const auto found = std::ranges::find(schedule, key, &Settings::value_type::first);
-  return found == schedule.end() ? std::nullopt : std::optional(found->second);
-}
-
 void note_unused_keys(const dsl::Schedule& schedule, StepReport& report) {
   for (const std::string& key : schedule.keys()) {
     // Only the steps that depart from the default report it.

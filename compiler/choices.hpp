@@ -2,13 +2,9 @@
 // asks of a family is that the schedule in a step's report, when asked for, gives that step again.
 #pragma once
 
-#include <optional>
-
-#include "compiler/problem.hpp"
+#include "compiler/settings.hpp"
 
 namespace spartile::compiler {
-
-std::optional<std::string> value_in(const Settings& schedule, std::string_view key);
 
 /// Adds a reason for each of the schedule's keys that the step's own does not have.
 void note_unused_keys(const dsl::Schedule& schedule, StepReport& report);

@@ -1,8 +1,7 @@
 #include "compiler/compile.hpp"
 
-#include <chrono>
-
 #include "base/fail.hpp"
+#include "base/timer.hpp"
 #include "compiler/choices.hpp"
 #include "compiler/conv/conv.hpp"
 #include "compiler/conv/structures.hpp"
@@ -62,7 +61,7 @@ Lowered lower(Problem& problem) {
 }
 
 Program compile(Problem problem) {
-  const auto start = std::chrono::steady_clock::now();
+  const Timer timer;
   const auto [staged, nests] = lower(problem);
   check_path(problem, nests);
   problem.any_layout |= !problem.varying.empty() || has_huge_strides(problem);
@@ -95,9 +94,7 @@ Program compile(Problem problem) {
   check_warpgroups(problem, program.report);
   check_grids(program);
 
-  const std::chrono::duration<double, std::milli> elapsed =
-      std::chrono::steady_clock::now() - start;
-  program.report.plan_ms = elapsed.count();
+  program.report.plan_ms = timer.milliseconds();
   return program;
 }
 

@@ -1,8 +1,8 @@
 #include "cpu/copy.hpp"
 
+#include <bit>
 #include <cstring>
 
-#include "base/utility.hpp"
 #include "cpu/threads.hpp"
 
 namespace spartile::cpu {

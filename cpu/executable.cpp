@@ -1,9 +1,8 @@
 #include "cpu/executable.hpp"
 
-#include <chrono>
-
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "base/timer.hpp"
 #include "base/utility.hpp"
 #include "cpu/axis_transform.hpp"
 #include "cpu/copy.hpp"
@@ -21,7 +20,7 @@ using Form = Domain::Form;
 class Executable::State {
  public:
   explicit State(Instance instance) : instance_(std::move(instance)), op_(instance_.op) {
-    const auto start = std::chrono::steady_clock::now();
+    const Timer timer;
     // Kept, a pattern that a later run replaces would never be freed.
     instance_.patterns.clear();
     const Loops& loops = best_loops();
@@ -49,8 +48,7 @@ class Executable::State {
     derived_.resize(relations_.size());
     rooms_.resize(op_.tensors.size());
     packed_.resize(op_.tensors.size());
-    report.plan_ms =
-        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    report.plan_ms = timer.milliseconds();
   }
 
   void run(const Instance& given, std::span<const TensorView> views,

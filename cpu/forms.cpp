@@ -33,8 +33,6 @@ bool is_real_sum(const Expr& expr) {
 
 }  // namespace
 
-bool depends_on(const Expr& expr, IndexId index) { return free_indices(expr).contains(index); }
-
 bool is_zero(const Expr& expr) {
   if (expr.is(Function::convert)) return is_zero(expr.operands[0]);
   return expr.as<Number>() && expr.as<Number>()->value == 0;

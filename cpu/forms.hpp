@@ -7,8 +7,6 @@
 
 namespace spartile::cpu {
 
-bool depends_on(const dsl::Expr& expr, dsl::IndexId index);
-
 bool is_zero(const dsl::Expr& expr);
 
 std::int64_t planned_range(const dsl::Instance& instance, dsl::IndexId index);

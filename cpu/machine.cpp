@@ -1,7 +1,6 @@
 #include "cpu/machine.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/utility.hpp"
 #include "cpu/frame.hpp"

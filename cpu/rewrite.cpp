@@ -91,7 +91,7 @@ class Rewriter {
     shares = std::min({shares, terms / 256, (1 << 20) / std::max(elements, 1.0)});
     if (!is_outer && (shares < 2 || folds_lanes(instance_, expr))) return;
 
-    const IndexId share = add_index("share", Extent(std::max<std::int64_t>(shares, 1)));
+    const IndexId share = op_.add_index({"share", Extent(std::max<std::int64_t>(shares, 1))});
     indices.insert(indices.begin(), share);
     part.node =
         Reduction{Reducer::sum, {Domain::Form::share, reduction.domain.index, no_id, share}};
@@ -169,14 +169,10 @@ class Rewriter {
 
   static Expr zero(Kind kind) { return {Number{0, true}, {}, 0, kind}; }
 
-  IndexId add_index(std::string name, Extent range) {
-    op_.indices.push_back({std::move(name), std::move(range)});
-    return static_cast<IndexId>(op_.indices.size() - 1);
-  }
-
   std::vector<IndexId> indices_over(TensorId id) {
     std::vector<IndexId> indices;
-    for (const Extent& extent : op_.tensors[id].shape) indices.push_back(add_index("axis", extent));
+    for (const Extent& extent : op_.tensors[id].shape)
+      indices.push_back(op_.add_index({"axis", extent}));
     return indices;
   }
 

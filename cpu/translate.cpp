@@ -76,8 +76,7 @@ Translator::Value Translator::value_of(LevelId level, const Expr& expr) {
             expr.kind == Kind::complex ? out_.constant(level, type, 0) : no_id};
   }
   if (const auto* extent = expr.as<ExtentValue>()) {
-    op_.indices.push_back({"extent", extent->extent});
-    return {out_.constant(level, type, 0, static_cast<IndexId>(op_.indices.size() - 1))};
+    return {out_.constant(level, type, 0, op_.add_index({"extent", extent->extent}))};
   }
   if (const auto* value = expr.as<IndexValue>()) {
     return {value->index == out_.level(level).lane ? out_.emit(level, LanePosition{}, type, true)

@@ -126,6 +126,10 @@ void walk(Node& expr, const Visit& visit) {
 /// The indices that `expr` uses and does not bind itself.
 std::set<IndexId> free_indices(const Expr& expr);
 
+inline bool depends_on(const Expr& expr, IndexId index) {
+  return free_indices(expr).contains(index);
+}
+
 /// With the pattern of each `position`.
 std::set<TensorId> tensors_read(const Expr& expr);
 

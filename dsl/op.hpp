@@ -100,6 +100,11 @@ struct Op {
     return {tensors.begin(), std::ranges::find(tensors, Tensor::Role::let, &Tensor::role)};
   }
 
+  IndexId add_index(Index index) {
+    indices.push_back(std::move(index));
+    return static_cast<IndexId>(indices.size() - 1);
+  }
+
   /// The voxels that `extent` counts, or `no_id`.
   TensorId cloud_of(const Extent& extent) const {
     const auto found = std::ranges::find_if(tensors, [&](const Tensor& tensor) {

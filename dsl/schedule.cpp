@@ -49,13 +49,6 @@ const std::map<std::string, std::vector<std::string>>& known_keys() {
   return keys;
 }
 
-std::optional<double> parse_number(const std::string& text) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
-
 std::vector<std::vector<int>> parse_passes(const std::string& text) {
   std::vector<std::vector<int>> passes(1);
   const char* const end = text.data() + text.size();
@@ -95,7 +88,7 @@ void Schedule::set(const std::string& key, const std::string& value,
   }
   const std::vector<std::string>& allowed = known->second;
   if (allowed.empty()) {
-    const double number = parse_number(value).value_or(NAN);
+    const double number = parse_number<double>(value).value_or(NAN);
     if (!std::isfinite(number) || number < 0) {
       reject("{} cannot be '{}'; it takes auto or a number from 0 up", key, value);
     }
@@ -111,7 +104,7 @@ std::optional<std::string> Schedule::word(const std::string& key) const {
 }
 
 std::optional<double> Schedule::number(const std::string& key) const {
-  return parse_number(word(key).value_or(""));
+  return parse_number<double>(word(key).value_or(""));
 }
 
 std::optional<int> Schedule::count(const std::string& key) const {

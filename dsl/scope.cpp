@@ -1,7 +1,5 @@
 #include "dsl/scope.hpp"
 
-#include <charconv>
-
 #include "base/text.hpp"
 #include "base/utility.hpp"
 #include "dsl/limits.hpp"
@@ -74,13 +72,12 @@ Extent Scope::extent(const syntax::Expr& written, bool may_declare) {
     Extent left = extent(written.operands[0], may_declare);
     return {text.front(), std::move(left), extent(written.operands[1], may_declare)};
   }
-  std::int32_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc{} || end != text.end()) {
+  const auto number = parse_number<std::int32_t>(text);
+  if (!number) {
     fail(written.head, "an extent is a name, a whole number up to {}, or + - * / of these",
          largest_extent);
   }
-  return Extent(number);
+  return Extent(*number);
 }
 
 IndexId Scope::open(const Token& name) {

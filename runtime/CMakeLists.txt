@@ -1,5 +1,3 @@
-add_subdirectory(${PROJECT_SOURCE_DIR}/cpu ${PROJECT_BINARY_DIR}/cpu)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 # An object library, so that the tests can reach what libspartile.so hides.
 add_library(spartile_runtime OBJECT ${sources})

@@ -2,15 +2,12 @@
 
 #include <array>
 
+#include "base/cuda_version.hpp"
 #include "base/text.hpp"
 #include "base/utility.hpp"
 
 namespace spartile::runtime {
-namespace {
-
-constexpr int oldest_architecture = 80;
-
-}  // namespace
+namespace {}  // namespace
 
 Context::Context(const Driver& api, const RuntimeOptions& options) : driver(api) {
   const auto suits = [&](CUdevice device) {
@@ -120,6 +117,14 @@ void Context::describe_device() {
          "{} is sm_{}, and Spartile needs sm_{} or later; choose another GPU, or the device 'sim'",
          info_.name, target_.architecture, oldest_architecture);
   }
+}
+
+void Context::read(void* host, CUdeviceptr device, std::size_t bytes, Stream stream,
+                   const char* purpose) const {
+  if (bytes == 0) return;
+  const Entered entered(*this);
+  driver.check(driver.cuMemcpyDtoHAsync(host, device, bytes, stream), purpose);
+  driver.check(driver.cuStreamSynchronize(stream), purpose);
 }
 
 CUfunction Context::load(const std::shared_ptr<const Binary>& binary, const std::string& name) {

@@ -39,6 +39,10 @@ class Context {
   /// Loads a kernel once. It may then ask for all the shared memory that the device has.
   CUfunction load(const std::shared_ptr<const Binary>& binary, const std::string& name);
 
+  /// Copies to the host after the stream's work, and waits. `purpose` is for a failure's message.
+  void read(void* host, CUdeviceptr device, std::size_t bytes, Stream stream,
+            const char* purpose) const;
+
   const Driver& driver;
 
  private:

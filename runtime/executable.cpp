@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "base/text.hpp"
 #include "base/utility.hpp"
 #include "runtime/overlap.hpp"
 

@@ -1,8 +1,8 @@
 #include "runtime/kernel_store.hpp"
 
-#include <chrono>
 #include <map>
 
+#include "base/timer.hpp"
 #include "compiler/compile.hpp"
 #include "compiler/warpgroups.hpp"
 #include "runtime/log.hpp"
@@ -71,14 +71,12 @@ std::shared_ptr<const Binary> KernelStore::get(const KernelReport& kernel, int a
   if (binary) {
     log(LogLevel::debug, "{} came from the cache", kernel.name);
   } else {
-    const auto start = std::chrono::steady_clock::now();
+    const Timer timer;
     binary = compile(nvrtc(), kernel.source, options);
     binary->name = kernel.name;
     binary->architecture = architecture;
-    const std::chrono::duration<double, std::milli> elapsed =
-        std::chrono::steady_clock::now() - start;
     log(LogLevel::info, "compiled {} for sm_{} in {:.0f} ms", kernel.name, architecture,
-        elapsed.count());
+        timer.milliseconds());
     ++compilations_;
     disk_.store(key, *binary);
   }

@@ -1,7 +1,7 @@
 // From an op and its bindings to a program, its kernels and a plan.
-#include <chrono>
 
 #include "base/parallel.hpp"
+#include "base/timer.hpp"
 #include "compiler/choices.hpp"
 #include "compiler/compile.hpp"
 #include "runtime/bindings.hpp"
@@ -91,15 +91,14 @@ compiler::Program Runtime::State::wanted_program(const compiler::Problem& proble
                                                  const PlanOptions& options) {
   if (options.saved) return compile_as_saved(problem);
   if (options.ignore_profiles) return compiler::compile(problem);
-  const auto start = std::chrono::steady_clock::now();
+  const Timer timer;
   const runtime::Selector selector(problem, info, never_compile ? "" : kernels.disk().directory(),
                                    shelf.profiles());
-  const std::chrono::duration<double, std::milli> elapsed =
-      std::chrono::steady_clock::now() - start;
+  const double selecting_ms = timer.milliseconds();
   compiler::Program program = selector.compile([&](const Report& report) {
     return (shelf.is_empty() && !never_compile) || can_load(report);
   });
-  program.report.plan_ms += elapsed.count();
+  program.report.plan_ms += selecting_ms;
   return program;
 }
 

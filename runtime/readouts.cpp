@@ -19,11 +19,8 @@ Readouts::Readouts(std::shared_ptr<Context> context, const compiler::Program& pr
 
 template <class Word>
 Word Readouts::read(CUdeviceptr address, Stream stream) const {
-  const Driver& driver = context_->driver;
   Word word = 0;
-  driver.check(driver.cuMemcpyDtoHAsync(&word, address, sizeof word, stream),
-               "read a run's status");
-  driver.check(driver.cuStreamSynchronize(stream), "wait for a run");
+  context_->read(&word, address, sizeof word, stream, "wait for a run");
   return word;
 }
 
@@ -42,7 +39,6 @@ std::optional<Error> Readouts::take_alarm(Stream stream) const {
 }
 
 std::map<std::string, std::uint64_t> Readouts::tallies(Stream stream) const {
-  const Context::Entered entered(*context_);
   std::map<std::string, std::uint64_t> sums;
   for (const auto& [name, address] : tallies_) sums[name] += read<std::uint64_t>(address, stream);
   return sums;

@@ -56,15 +56,10 @@ Pattern fetch_pattern(const Context* context, std::int64_t rows, std::int64_t co
     reject("a pattern has from 0 to {} rows and entries, but these arrays have {} and {} elements",
            INT32_MAX, offsets.size(), indices.size());
   }
-  const Driver& driver = context->driver;
-  const Context::Entered entered(*context);
   const auto fetch = [&](std::span<const Index> device) {
     std::vector<Index> host(device.size());
-    if (host.empty()) return host;
-    driver.check(driver.cuMemcpyDtoHAsync(host.data(), reinterpret_cast<CUdeviceptr>(device.data()),
-                                          device.size_bytes(), stream),
-                 "read a pattern from the device");
-    driver.check(driver.cuStreamSynchronize(stream), "read a pattern from the device");
+    context->read(host.data(), reinterpret_cast<CUdeviceptr>(device.data()), device.size_bytes(),
+                  stream, "read a pattern from the device");
     return host;
   };
   return {rows, columns, fetch(offsets), fetch(indices)};

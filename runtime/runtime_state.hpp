@@ -29,7 +29,7 @@ struct [[gnu::visibility("hidden")]] Runtime::State {
   Plan load(const dsl::Instance& instance, const runtime::Clouds& clouds, compiler::Program program,
             const PlanOptions& options);
 
-  std::shared_ptr<runtime::Context> context;  ///< None on the cpu device.
+  std::shared_ptr<runtime::Context> context;  ///< None on `cpu` and `reference`.
   DeviceInfo info;
   bool never_compile;
   runtime::Shelf shelf;

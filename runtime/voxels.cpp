@@ -14,14 +14,9 @@ using reference::Voxel;
 template <class T>
 void read(const Runtime& runtime, const void* array, int first, std::span<T> values,
           Stream stream) {
-  if (values.empty()) return;
-  const runtime::Context& context = *Internals::of(runtime).context;
-  const runtime::Context::Entered entered(context);
-  const runtime::Driver& driver = context.driver;
   const CUdeviceptr address = reinterpret_cast<CUdeviceptr>(array) + first * sizeof(T);
-  driver.check(driver.cuMemcpyDtoHAsync(values.data(), address, values.size_bytes(), stream),
-               "read voxels");
-  driver.check(driver.cuStreamSynchronize(stream), "read voxels");
+  Internals::of(runtime).context->read(values.data(), address, values.size_bytes(), stream,
+                                       "read voxels");
 }
 
 bool is_in_range(const Cloud& cloud, const Voxel& voxel) {

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=${1:-180}
 targets=("${@:2}")
-((${#targets[@]})) || targets=(spec matrix npy bundle plan ptx)
+((${#targets[@]})) || targets=(spec matrix npy bundle plan profile ptx)
 
 scripts/setup.sh test fuzz
 cmake --preset fuzz --log-level=WARNING

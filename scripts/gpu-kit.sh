@@ -8,7 +8,7 @@ cd "$(dirname "$0")/../build"
 kit=gpu-kit
 rm -rf $kit
 mkdir -p $kit/{bin,lib,bench,cases,inputs,oracles}
-install -s bin/{spartile,spartile_bench,spartile_bench_embedding,kernels_test,conv_test,oracles_test,simulator_test} $kit/bin
+install -s bin/spartile{,_bench,_bench_embedding} bin/{kernels,conv,candidates,oracles,simulator}_test $kit/bin
 install -s lib/libspartile{.so.0,_sim.so} $kit/lib
 install -m 644 lib/libcudadevrt.a $kit/lib
 install -m 644 oracles/*.ptx $kit/oracles
@@ -25,6 +25,7 @@ list_cases kernels_test >$kit/cases/kernels
 list_cases kernels_test '[sanitize]' >$kit/cases/sanitize
 list_cases conv_test >$kit/cases/conv
 list_cases conv_test '[sanitize]' >$kit/cases/sanitize_conv
+list_cases candidates_test >$kit/cases/candidates
 list_cases oracles_test >$kit/cases/oracles
 list_cases simulator_test '[portable]' >$kit/cases/simulator
 

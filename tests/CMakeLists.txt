@@ -28,14 +28,12 @@ find_library(SPARTILE_FFTW_LIBRARY libfftw3l.a REQUIRED)
 
 # These two programs run on a GPU too, as part of the GPU kit.
 spartile_test(kernels
-  SOURCES kernels/attention_test.cpp kernels/layouts_test.cpp kernels/random_specs_test.cpp
-          kernels/sampled_test.cpp kernels/spmm_test.cpp kernels/statements_test.cpp
-          runtime/api_test.cpp runtime/embedding_test.cpp
-  LIBRARIES spartile_test_ops spartile_cuda_headers ${CMAKE_DL_LIBS})
-target_sources(kernels_test PRIVATE kernels/fft_fusion_test.cpp kernels/fft_test.cpp)
-target_sources(kernels_test PRIVATE kernels/dynamic_test.cpp kernels/relax_test.cpp)
-target_link_libraries(kernels_test PRIVATE ${SPARTILE_FFTW_LIBRARY})
-target_sources(kernels_test PRIVATE kernels/warpgroup_spmm_test.cpp)
+  SOURCES kernels/attention_test.cpp kernels/dynamic_test.cpp kernels/fft_fusion_test.cpp
+          kernels/fft_test.cpp kernels/layouts_test.cpp kernels/random_specs_test.cpp
+          kernels/relax_test.cpp kernels/sampled_test.cpp kernels/spmm_test.cpp
+          kernels/statements_test.cpp kernels/warpgroup_spmm_test.cpp runtime/api_test.cpp
+          runtime/embedding_test.cpp
+  LIBRARIES spartile_test_ops spartile_cuda_headers ${SPARTILE_FFTW_LIBRARY} ${CMAKE_DL_LIBS})
 set_tests_properties(kernels PROPERTIES COST 100)
 
 spartile_test(conv
@@ -45,11 +43,10 @@ spartile_test(conv
 set_tests_properties(conv PROPERTIES COST 80)
 
 spartile_test(host
-  SOURCES base/scalar_test.cpp cli/command_test.cpp cli/files_test.cpp cli/voxels_test.cpp
-          compiler/planner_test.cpp dsl/diagnostics_test.cpp kernels/architectures_test.cpp
-          reference/evaluate_test.cpp
+  SOURCES base/scalar_test.cpp cli/command_test.cpp cli/files_test.cpp cli/limits_test.cpp
+          cli/voxels_test.cpp compiler/fft_planner_test.cpp compiler/planner_test.cpp
+          dsl/diagnostics_test.cpp kernels/architectures_test.cpp reference/evaluate_test.cpp
   LIBRARIES spartile_test_ops ZLIB::ZLIB)
-target_sources(host_test PRIVATE cli/limits_test.cpp compiler/fft_planner_test.cpp)
 target_compile_definitions(host_test PRIVATE
   SPARTILE_COMMAND="$<TARGET_FILE:spartile_cli>" SPARTILE_UNET="$<TARGET_FILE:unet>")
 add_dependencies(host_test spartile_cli unet)

@@ -8,6 +8,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "base/tolerance.hpp"
 
 namespace spartile::data {
 
@@ -24,9 +25,6 @@ Converted convert(const Array& array, ScalarType type, const std::string& origin
     reject("{} holds complex numbers, but {} is wanted; declare or bind the type c64 or c128",
            origin, name_of(type));
   }
-  const auto is_finite = [](std::complex<double> value) {
-    return std::isfinite(value.real()) && std::isfinite(value.imag());
-  };
   Converted result{{type, array.shape}};
   for (std::int64_t at = 0; at < array.size(); ++at) {
     const std::complex<double> value = array.get(at);

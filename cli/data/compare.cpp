@@ -7,8 +7,6 @@ namespace {
 
 using Value = std::complex<double>;
 
-bool is_finite(Value value) { return std::isfinite(value.real()) && std::isfinite(value.imag()); }
-
 // The spacing of the type's subnormal numbers, below which no relative tolerance can hold.
 double resolution_of(ScalarType type) {
   if (type == ScalarType::f16) return 0x1p-24;

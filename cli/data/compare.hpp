@@ -17,8 +17,6 @@ struct Comparison {
   bool passed() const { return error <= tolerance && mismatches == 0; }
 };
 
-using spartile::tolerance_of;
-
 /// `expected` is exact. Where it is beyond the range of the result's type, Inf is the right result.
 Comparison compare(const Array& result, const Array& expected, double tolerance);
 

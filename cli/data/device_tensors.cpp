@@ -58,15 +58,15 @@ Arrays DeviceTensors::download_outputs() const {
 }
 
 Arrays exact_outputs(const Op& op, const Bindings& bindings, const Arrays& inputs) {
-  const Runtime cpu({.device = Device::reference});
+  const Runtime oracle({.device = Device::reference});
   std::optional<Axes> bounds;
   for (const auto& [name, binding] : bindings) {
     const auto* voxels = std::get_if<Voxels>(&binding.value);
     if (voxels && inputs.contains(name)) bounds = voxels->bounds();
   }
-  const Bindings on_host = with_voxels(cpu, op, bindings, inputs, bounds);
-  const DeviceTensors tensors(cpu, op, on_host, inputs, true);
-  Plan plan = cpu.plan(op, on_host);
+  const Bindings on_host = with_voxels(oracle, op, bindings, inputs, bounds);
+  const DeviceTensors tensors(oracle, op, on_host, inputs, true);
+  Plan plan = oracle.plan(op, on_host);
   plan.bind(tensors.inputs());
   plan.run(tensors.outputs());
   return tensors.download_outputs();

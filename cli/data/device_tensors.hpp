@@ -12,7 +12,7 @@ using Arrays = std::map<std::string, Array>;
 /// An op's tensors on a runtime's device, made from arrays on the host.
 class DeviceTensors {
  public:
-  /// `inputs` has each input and `inout` tensor. With `exact_outputs`, which only the cpu device
+  /// `inputs` has each input and `inout` tensor. With `exact_outputs`, which only the reference
   /// takes, outputs are held in f64 or c128.
   DeviceTensors(const Runtime& runtime, const Op& op, const Bindings& bindings,
                 const Arrays& inputs, bool exact_outputs = false);

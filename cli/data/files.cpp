@@ -37,6 +37,13 @@ std::string read_file(const std::string& path) {
   return bytes;
 }
 
+void require_folder_of(const std::string& path) {
+  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
+  if (!std::filesystem::is_directory(folder)) {
+    reject("cannot write {}: there is no folder {}", path, folder.string());
+  }
+}
+
 void write_files(const std::vector<std::pair<std::string, std::string>>& files) {
   namespace fs = std::filesystem;
   std::vector<std::pair<fs::path, fs::path>> renames;

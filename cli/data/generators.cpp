@@ -1,13 +1,13 @@
 #include "cli/data/generators.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <numeric>
 #include <random>
 #include <sstream>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace spartile::data {
 namespace {
@@ -98,8 +98,8 @@ Matrix generate_matrix(const std::string& description, std::uint64_t seed) {
   const auto number = [&](std::size_t position, std::int32_t value) {
     if (position >= parts.size()) return value;
     const std::string_view text = parts[position];
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    if (error != std::errc{} || end != text.end() || value < 1) {
+    value = parse_number<std::int32_t>(text).value_or(0);
+    if (value < 1) {
       reject("in {}, '{}' is not a whole number from 1 to {}", description, text, INT32_MAX);
     }
     return value;

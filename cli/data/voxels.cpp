@@ -1,6 +1,5 @@
 #include "cli/data/voxels.hpp"
 
-#include <charconv>
 #include <cmath>
 #include <cstring>
 
@@ -70,9 +69,8 @@ VoxelFile load_voxels(const std::string& source, const Voxelizing& how, std::uin
     constexpr std::string_view prefix = "gen:lidar:";
     const std::string_view text =
         std::string_view(source).substr(std::min(prefix.size(), source.size()));
-    std::int32_t count = -1;
-    if (!source.starts_with(prefix) ||
-        std::from_chars(text.begin(), text.end(), count).ptr != text.end() || count < 0) {
+    const std::int32_t count = parse_number<std::int32_t>(text).value_or(-1);
+    if (!source.starts_with(prefix) || count < 0) {
       reject("{} does not generate voxels; write gen:lidar:VOXELS", source);
     }
     if (!how.size.empty()) {

@@ -1,6 +1,5 @@
 #include "compiler/conv/contraction.hpp"
 
-#include "base/utility.hpp"
 #include "compiler/lower/lower.hpp"
 
 namespace spartile::compiler {

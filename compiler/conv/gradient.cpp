@@ -1,13 +1,13 @@
 // Plans the gradient of a convolution's weights: templates/conv/gradient.cuh.
 #include "base/utility.hpp"
 #include "compiler/conv/emit.hpp"
+#include "compiler/hardware.hpp"
 
 namespace spartile::compiler {
 namespace {
 
 using namespace dsl;
 
-constexpr int warp_size = 32;
 constexpr int threads = 128;
 constexpr int stages = 3;
 

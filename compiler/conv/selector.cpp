@@ -5,13 +5,12 @@
 #include "base/fail.hpp"
 #include "base/utility.hpp"
 #include "compiler/conv/structures.hpp"
+#include "compiler/hardware.hpp"
 #include "compiler/warpgroups.hpp"
 #include "templates/common/warpgroup_format.cuh"
 
 namespace spartile::compiler {
 namespace {
-
-constexpr int warp_size = 32;
 
 int stage_bytes(const Layer& layer, const GemmSchedule& schedule) {
   return schedule.chunk *
@@ -31,9 +30,7 @@ double waste(const Layer& layer, const GemmSchedule& schedule, int group) {
 
 // Cycles, by round figures for an H100. They rank schedules, and are no estimate of time.
 double cycles(const Target& target, const Layer& layer, const GemmSchedule& schedule) {
-  constexpr double l2_bytes_per_cycle = 28;
   const double multiplies_per_cycle = schedule.by_warpgroups ? 3600 : 2400;
-  constexpr double launch = 3000;
   constexpr double layers_per_order = 4;
   const double slices = ceil_div(layer.features, schedule.slice);
   const double chunks = ceil_div(layer.channels, schedule.chunk);
@@ -49,7 +46,7 @@ double cycles(const Target& target, const Layer& layer, const GemmSchedule& sche
   const double partial_bytes =
       schedule.parts() > 1 ? 8 * layer.voxels * schedule.parts() * layer.features : 0;
   const double l2 =
-      (steps * weight_bytes + fetched * row_bytes + partial_bytes) / l2_bytes_per_cycle;
+      (steps * weight_bytes + fetched * row_bytes + partial_bytes) / h100::l2_bytes_per_cycle;
   // A warpgroup writes and reads every one of its rows, and reads the weights once.
   const double l1_bytes =
       schedule.by_warpgroups
@@ -77,7 +74,7 @@ double cycles(const Target& target, const Layer& layer, const GemmSchedule& sche
   const double ordering =
       schedule.reorder == "none" ? 0 : order_launches(layer.taps, schedule.splits);
   return std::hypot(busy, waiting) +
-         launch * (1 + (schedule.parts() > 1) + ordering / layers_per_order);
+         h100::cycles_per_launch * (1 + (schedule.parts() > 1) + ordering / layers_per_order);
 }
 
 // These fill in the rest from the tile's shape, or say why that cannot run.

@@ -5,7 +5,6 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "base/utility.hpp"
 #include "compiler/choices.hpp"
 #include "compiler/fft/legs.hpp"
 #include "compiler/fft/pass.hpp"

@@ -3,16 +3,15 @@
 #include <array>
 #include <optional>
 
+#include "compiler/hardware.hpp"
 #include "compiler/lower/nest.hpp"
 #include "compiler/problem.hpp"
+#include "templates/fft/format.cuh"
 
 namespace spartile::compiler::fft {
 
-constexpr int warp_size = 32;
-
-/// The whole batch is the first axis. A transform of fewer than three has the last ones.
-constexpr int axis_count = 4;
-constexpr int last_axis = 3;
+using spartile::fft::last_axis;
+constexpr int axis_count = spartile::fft::axes;
 using Extents = std::array<std::int64_t, axis_count>;
 
 /// A statement of the form after(second(between(first(before)))), in which only `first` must be.

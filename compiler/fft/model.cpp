@@ -9,12 +9,10 @@ namespace {
 
 constexpr int reserved_shared_bytes = 1024;
 
-// For one multiprocessor and one cycle: its share of each level, and the most that it can move.
+// For one multiprocessor and one cycle: its share of memory, and the most that it can move.
 constexpr double memory_bytes_per_cycle = 13;
-constexpr double l2_bytes_per_cycle = 24;
 constexpr double port_bytes_per_cycle = 64;
 
-constexpr double cycles_per_launch = 3000;
 constexpr double cycles_per_block = 60;
 constexpr double memory_latency = 1200;
 constexpr double stage_latency = 300;
@@ -71,7 +69,7 @@ double pass_cycles(const Job& job, const Tile& tile, const Work& work) {
   double points = 1;
   for (const std::int64_t extent : tile.entry) points *= std::max<double>(extent, 1);
   const bool is_cached = 2 * points * job.point_bytes < 0.7 * target.l2_bytes;
-  const double rate = is_cached ? l2_bytes_per_cycle : memory_bytes_per_cycle;
+  const double rate = is_cached ? h100::l2_bytes_per_cycle : memory_bytes_per_cycle;
   const auto moved = [&](int size) {
     return points * size * waste_of(1.0 * run_length(tile) * size);
   };
@@ -95,8 +93,8 @@ double pass_cycles(const Job& job, const Tile& tile, const Work& work) {
   // up. Over many waves they drift apart, and the larger hides most of the other.
   const double waves = points / job.most_points() / target.multiprocessors;
   const double norm = std::min(1 + waves, 3.0);
-  return launches *
-         (cycles_per_launch + std::pow(std::pow(memory, norm) + std::pow(compute, norm), 1 / norm));
+  return launches * (h100::cycles_per_launch +
+                     std::pow(std::pow(memory, norm) + std::pow(compute, norm), 1 / norm));
 }
 
 }  // namespace spartile::compiler::fft

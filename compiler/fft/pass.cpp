@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "base/text.hpp"
 #include "base/utility.hpp"
 #include "compiler/fft/lanes.hpp"
 #include "compiler/fft/layout.hpp"

@@ -2,30 +2,26 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "base/utility.hpp"
+#include "templates/fft/format.cuh"
 
 namespace spartile::compiler::fft {
 namespace {
 
-constexpr std::size_t kept_factorings = 4;
+using spartile::fft::first_factor_of;
+using spartile::fft::least_prime_of;
 
-int least_prime_of(int n) {
-  int prime = 2;
-  while (n % prime != 0) ++prime;
-  return prime;
-}
+constexpr std::size_t kept_factorings = 4;
 
 // Follows templates/fft/butterfly.cuh.
 int butterfly_instructions(int n) {
   if (n <= 2) return 4 * (n - 1);
-  const int prime = least_prime_of(n);
-  if (prime == n) return (n - 1) * (n + 4);
-  int power = prime;
-  while (n % (power * prime) == 0) power *= prime;
-  const int a = power < n ? power : n % 4 == 0 && n > 4 ? 4 : prime;
+  if (least_prime_of(n) == n) return (n - 1) * (n + 4);
+  const int a = first_factor_of(n);
   const int b = n / a;
-  const int twiddles = power < n || n == 4 ? 0 : (a - 1) * (b - 1);
+  const int twiddles = std::gcd(a, b) == 1 || n == 4 ? 0 : (a - 1) * (b - 1);
   return b * butterfly_instructions(a) + a * butterfly_instructions(b) + 3 * twiddles;
 }
 

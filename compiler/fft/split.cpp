@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "base/utility.hpp"
 #include "compiler/fft/model.hpp"
 
 namespace spartile::compiler::fft {

@@ -21,10 +21,7 @@ void adopt_scores(Op& op, Nest& nest, Expr& expr) {
   for (Expr* found : outermost_reductions(expr)) {
     if (!is_score(op, nest, *found)) continue;
     const IndexId own = found->as<Reduction>()->domain.index;
-    if (nest.depth == no_id) {
-      op.indices.push_back(Index(op.indices[own]));
-      nest.depth = static_cast<IndexId>(op.indices.size() - 1);
-    }
+    if (nest.depth == no_id) nest.depth = op.add_index(op.indices[own]);
     Expr score = *found;
     rename_indices(score, {own}, {nest.depth});
     if (nest.scores.size() < most_scores || contains(nest.scores, score)) {

@@ -43,8 +43,7 @@ Nest start_nest(Op& op, Statement statement) {
     nest.column = take(statement.indices[1]);
   } else if (!reductions.empty() && (!nest.on_voxels || statement.relax)) {
     nest.domain = reductions.front()->as<Reduction>()->domain;
-    op.indices.push_back(Index(op.indices[nest.domain->index]));
-    nest.column = nest.domain->index = static_cast<IndexId>(op.indices.size() - 1);
+    nest.column = nest.domain->index = op.add_index(op.indices[nest.domain->index]);
     if (nest.is_sparse()) {
       nest.pattern = nest.domain->pattern;
       nest.row = take(nest.domain->anchor);

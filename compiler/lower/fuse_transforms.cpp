@@ -18,8 +18,7 @@ void give_operand(Op& op, Statement& statement) {
     auto* transform = std::get_if<Transform>(&part.node);
     if (transform == nullptr) return;
     for (const Extent& extent : op.tensors[statement.target].shape) {
-      statement.indices.push_back(static_cast<IndexId>(op.indices.size()));
-      op.indices.push_back({"axis", extent});
+      statement.indices.push_back(op.add_index({"axis", extent}));
     }
     const TensorId input = std::exchange(transform->input, no_id);
     part.operands = {

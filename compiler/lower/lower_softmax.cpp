@@ -82,7 +82,7 @@ bool can_absorb(const Op& op, Statement& user, const Statement& softmax) {
 // A score's scale, such as sqrt(D), is then inverted once for a row and not divided by in each
 // slot.
 void invert_divisors(Expr& score, IndexId column) {
-  if (score.is(Function::divide) && !free_indices(score.operands[1]).contains(column) &&
+  if (score.is(Function::divide) && !depends_on(score.operands[1], column) &&
       score.operands[1].kind == Kind::real) {
     score.node = Function::multiply;
     score.operands[1] = {Function::divide, {{Number{1, true}}, score.operands[1]}};

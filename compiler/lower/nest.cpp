@@ -35,7 +35,7 @@ bool Nest::is_closed(const Expr& expr) const {
 }
 
 bool Nest::is_wide(const Op& op, const Expr& expr) const {
-  bool wide = free_indices(expr).contains(feature);
+  bool wide = depends_on(expr, feature);
   if (feature == no_id) walk(expr, [&](const Expr& part) { wide |= is_source(op, part); });
   return wide;
 }

@@ -15,8 +15,7 @@ Statement share_out(Op& op, const std::vector<IndexId>& outputs, Expr& reduction
   const Kind kind = reduction.kind;
   const Expr count{ExtentValue{op.indices[domain.index].range}, {}, 0, Kind::integer};
   const Expr empty = reduction.operands[1];
-  op.indices.push_back({"share", Extent(shares)});
-  std::vector<IndexId> indices{static_cast<IndexId>(op.indices.size() - 1)};
+  std::vector<IndexId> indices{op.add_index({"share", Extent(shares)})};
   indices.insert(indices.end(), outputs.begin(), outputs.end());
 
   const Reducer fold = reducer == Reducer::mean ? Reducer::sum : reducer;

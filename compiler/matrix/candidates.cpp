@@ -22,17 +22,20 @@ struct Form {
   std::vector<Settings> variations;
 };
 
+std::vector<Settings> row_variations() {
+  return pairs_of("threads", {64, 128, 256}, "gathers", {4, 8, 2});
+}
+
 std::vector<Form> forms() {
   std::vector<Settings> tiles = pairs_of("threads", {64, 128, 256}, "stages", {2, 3, 4});
   tiles.insert(tiles.begin(), {Settings{{"density", "0.125"}}, Settings{{"density", "0.25"}}});
-  return {
-      {"rows", {{"path", "rows"}}, 16, pairs_of("threads", {64, 128, 256}, "gathers", {4, 8, 2})},
-      {"tiles 16x16", {{"path", "tiles"}, {"tile", "16x16"}}, 16, tiles},
-      {"tiles 8x16", {{"path", "tiles"}, {"tile", "8x16"}}, 8, tiles},
-      {"segments",
-       {{"path", "segments"}},
-       16,
-       pairs_of("threads", {128, 256, 512}, "segment", {64, 128, 256})}};
+  return {{"rows", {{"path", "rows"}}, 16, row_variations()},
+          {"tiles 16x16", {{"path", "tiles"}, {"tile", "16x16"}}, 16, tiles},
+          {"tiles 8x16", {{"path", "tiles"}, {"tile", "8x16"}}, 8, tiles},
+          {"segments",
+           {{"path", "segments"}},
+           16,
+           pairs_of("threads", {128, 256, 512}, "segment", {64, 128, 256})}};
 }
 
 // The planner never weighs these unasked. Their cost rules them out where tiles would be thin.
@@ -157,7 +160,7 @@ class Weigher {
 std::vector<Lead> matrix_leads(const Problem& problem, const Nest& nest,
                                const StepReport& planned) {
   if (value_in(planned.schedule, "path") == "dynamic") {
-    Lead lead{.variations = pairs_of("threads", {64, 128, 256}, "gathers", {4, 8, 2})};
+    Lead lead{.variations = row_variations()};
     if (value_in(planned.schedule, "spawn")) {
       for (const char* spawn : {"64", "256", "1024"}) lead.variations.push_back({{"spawn", spawn}});
     }

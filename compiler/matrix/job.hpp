@@ -2,14 +2,13 @@
 
 #include <optional>
 
+#include "compiler/hardware.hpp"
 #include "compiler/matrix/scores.hpp"
 #include "compiler/problem.hpp"
 #include "compiler/program.hpp"
 #include "templates/matrix/format.cuh"
 
 namespace spartile::compiler {
-
-constexpr int warp_size = 32;
 
 /// The original row at each position.
 using RowOrder = std::vector<std::int32_t>;
@@ -49,7 +48,7 @@ class Job {
   /// The schedule's slice, or a smaller one from `least` up that still covers the width.
   std::optional<int> slice_setting(int least = 1) const;
 
-  /// The tasks' grid: `tasks_blocks` for each slice of `slice` features and each `heads` batch
+  /// The tasks' grid: `task_blocks` for each slice of `slice` features and each `heads` batch
   /// indices.
   Count grid(std::int64_t task_blocks, int slice, int heads = 1) const;
   std::int64_t slabs(int slice) const { return grid(1, slice).evaluate(problem.extents); }

@@ -6,7 +6,6 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "base/utility.hpp"
 #include "compiler/choices.hpp"
 #include "compiler/codegen/function_writer.hpp"
 #include "compiler/conv/conv.hpp"

@@ -24,7 +24,7 @@ int struct_bytes(const std::vector<int>& members) {
 
 void split(const Op& op, const Nest& nest, const Expr& expr, MessageParts& parts) {
   const auto* access = expr.as<Access>();
-  const bool by_column = free_indices(expr).contains(nest.column);
+  const bool by_column = depends_on(expr, nest.column);
   const bool is_closed = nest.is_closed(expr);
   if (nest.is_source(op, expr)) {
     intern(parts.source, expr);
@@ -55,7 +55,7 @@ class Factoring {
     }
     const bool is_wide =
         !expr.is(Function::softmax) && !contains(nest_.scores, expr) && nest_.is_wide(op_, expr);
-    if (!is_wide || !free_indices(expr).contains(nest_.column)) {
+    if (!is_wide || !depends_on(expr, nest_.column)) {
       Expr& product = is_wide ? scale : weight;
       product = is_one(product) && how == Function::multiply ? expr : Expr{how, {product, expr}};
       return true;

@@ -14,10 +14,7 @@ Cost& Cost::operator+=(const Cost& other) {
 }
 
 double Cost::cycles(const Target& target) const {
-  // Round figures for an H100, for one multiprocessor and one cycle.
-  constexpr double l2_bytes_per_cycle = 24;
-  constexpr double instructions_per_cycle = 3;
-  constexpr double cycles_per_launch = 3000;
+  using namespace h100;
   return l2_bytes / l2_bytes_per_cycle + l1_wavefronts + instructions / instructions_per_cycle +
          (1 + extra_launches) * cycles_per_launch * target.multiprocessors;
 }

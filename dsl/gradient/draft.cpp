@@ -90,23 +90,18 @@ Expr Draft::try_let(std::string name, const Expr& value, const Loops& loops) {
   return storage ? let(std::move(name), *storage, value) : value;
 }
 
-IndexId Draft::add_index(Index index) {
-  op.indices.push_back(std::move(index));
-  return static_cast<IndexId>(op.indices.size() - 1);
-}
-
 std::vector<IndexId> Draft::add_indices(const std::vector<Extent>& shape) {
   std::vector<IndexId> indices;
   indices.reserve(shape.size());
   char name = 'a';
-  for (const Extent& extent : shape) indices.push_back(add_index({{name++}, extent}));
+  for (const Extent& extent : shape) indices.push_back(op.add_index({{name++}, extent}));
   return indices;
 }
 
 std::vector<IndexId> Draft::copy_indices(const std::vector<IndexId>& indices) {
   std::vector<IndexId> copies;
   copies.reserve(indices.size());
-  for (const IndexId index : indices) copies.push_back(add_index(op.indices[index]));
+  for (const IndexId index : indices) copies.push_back(op.add_index(op.indices[index]));
   return copies;
 }
 

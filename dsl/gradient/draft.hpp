@@ -46,7 +46,6 @@ class Draft {
   /// The same for a value inside `loops`, which is returned as it is if it cannot be kept.
   Expr try_let(std::string name, const Expr& value, const Loops& loops);
 
-  IndexId add_index(Index index);
   /// An index for each axis.
   std::vector<IndexId> add_indices(const std::vector<Extent>& shape);
   std::vector<IndexId> copy_indices(const std::vector<IndexId>& indices);

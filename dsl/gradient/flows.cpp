@@ -89,7 +89,7 @@ class Tracer {
     auto& [reducer, domain] = std::get<Reduction>(expr.node);
     if (domain.form == Domain::Form::window && domain.tap == no_id && reducer > Reducer::mean) {
       const WindowShape::Axes& size = draft_.op.windows[domain.window].size;
-      domain.tap = draft_.add_index({"tap", {'*', {'*', size[0], size[1]}, size[2]}});
+      domain.tap = draft_.op.add_index({"tap", {'*', {'*', size[0], size[1]}, size[2]}});
     }
     return expr;
   }
@@ -113,7 +113,7 @@ class Tracer {
   // An extent as a number. Its division floors, which that of numbers does not.
   Expr length(Extent extent) {
     if (extent.text().find('/') == std::string::npos) return {ExtentValue{std::move(extent)}};
-    const Domain steps{.index = draft_.add_index({"n", std::move(extent)})};
+    const Domain steps{.index = draft_.op.add_index({"n", std::move(extent)})};
     return draft_.let(name_ + "_length", {}, reduce(Reducer::sum, steps, number(1)));
   }
 

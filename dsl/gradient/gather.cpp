@@ -1,6 +1,5 @@
 // A domain relates indices, and can be walked from either end: a row's entries become a column's,
 // and a window or a cell becomes its inverse.
-#include "base/utility.hpp"
 #include "dsl/gradient/passes.hpp"
 
 namespace spartile::dsl::gradient {

@@ -94,9 +94,9 @@ void declare_windows(Draft& draft) {
     const TensorId cloud = op.windows[at].inputs;
     const Extent count = op.tensors[cloud].shape[0];
     const Domain window{.form = Domain::Form::window,
-                        .index = draft.add_index({"u", count}),
+                        .index = draft.op.add_index({"u", count}),
                         .pattern = cloud,
-                        .anchor = draft.add_index({"v", count}),
+                        .anchor = draft.op.add_index({"v", count}),
                         .window = at};
     draft.let("unused", {{window.anchor}}, reduce(Reducer::sum, window, number(0)));
   }

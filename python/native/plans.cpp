@@ -58,6 +58,14 @@ class PositionalPlan {
     }
   }
 
+  // Python may drop a plan right after a call, which has only enqueued its run.
+  ~PositionalPlan() {
+    try {
+      if (runtime_.device().device == Device::cuda) runtime_.synchronize();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next call reports the fault.
+    }
+  }
+
   const Plan& plan() const { return plan_; }
 
   void set_workspace(nb::handle source) {
@@ -75,6 +83,9 @@ class PositionalPlan {
     }
     const nb::gil_scoped_release released;
     Staging staging(runtime_);
+    for (const Arrays::Value& value : arrays.values()) {
+      if (const auto* array = std::get_if<Array>(&value)) staging.expect(*array);
+    }
     arguments_.clear();
     for (std::size_t at = 0; at < patterns.size(); ++at) {
       arguments_.emplace_back(patterns_.at(at), patterns[at]->view(staging));

@@ -1,43 +1,10 @@
 #include "python/native/staging.hpp"
 
 namespace spartile::python {
+namespace {
 
-bool works_on_host(const Runtime& runtime) {
-  const Device device = runtime.device().device;
-  return device == Device::cpu || device == Device::reference;
-}
-
-TensorView Staging::input(const Array& array) { return stage(array, true, false); }
-
-TensorView Staging::output(const Array& array, bool is_read) { return stage(array, is_read, true); }
-
-const void* Staging::input(const void* data, std::size_t bytes, int ordinal) {
-  return needs_copy(ordinal) ? stage(const_cast<void*>(data), bytes, true, false) : data;
-}
-
-void Staging::finish() const {
-  if (copies_.empty()) return;
-  runtime_.synchronize();
-  for (const auto& [buffer, destination] : copies_) {
-    if (destination != nullptr) buffer.download(destination);
-  }
-}
-
-bool Staging::needs_copy(int ordinal) const {
-  return ordinal == on_host && !works_on_host(runtime_);
-}
-
-void* Staging::stage(void* data, std::size_t bytes, bool is_read, bool is_written) {
-  const Buffer buffer = runtime_.allocate(bytes);
-  if (is_read) buffer.upload(data);
-  copies_.push_back({buffer, is_written ? data : nullptr});
-  return buffer.data();
-}
-
-// The copy keeps the strides, and so spans the bytes from the lowest element to the highest.
-TensorView Staging::stage(const Array& array, bool is_read, bool is_written) {
-  TensorView view = array.view;
-  if (!needs_copy(array.ordinal) || view.shape.element_count() == 0) return view;
+// A copy keeps the strides, and so spans the bytes from the lowest element to the highest.
+std::span<std::byte> bytes_of(const TensorView& view) {
   const auto size = static_cast<std::int64_t>(size_of(view.type));
   std::int64_t below = 0;
   std::int64_t above = size;
@@ -45,8 +12,73 @@ TensorView Staging::stage(const Array& array, bool is_read, bool is_written) {
     const std::int64_t reach = (view.shape[axis] - 1) * view.strides[axis] * size;
     (reach < 0 ? below : above) += std::abs(reach);
   }
-  void* lowest = static_cast<std::byte*>(view.data) - below;
-  view.data = static_cast<std::byte*>(stage(lowest, below + above, is_read, is_written)) + below;
+  return {static_cast<std::byte*>(view.data) - below, static_cast<std::byte*>(view.data) + above};
+}
+
+}  // namespace
+
+bool works_on_host(const Runtime& runtime) {
+  const Device device = runtime.device().device;
+  return device == Device::cpu || device == Device::reference;
+}
+
+void Staging::expect(const Array& array) {
+  if (!needs_copy(array)) return;
+  const std::span<std::byte> bytes = bytes_of(array.view);
+  Copy joined{bytes.data(), bytes.data() + bytes.size()};
+  std::erase_if(copies_, [&](const Copy& other) {
+    if (other.end <= joined.begin || joined.end <= other.begin) return false;
+    joined = {std::min(joined.begin, other.begin), std::max(joined.end, other.end)};
+    return true;
+  });
+  copies_.push_back(joined);
+}
+
+TensorView Staging::input(const Array& array) { return stage(array, true, false); }
+
+TensorView Staging::output(const Array& array, bool is_read) { return stage(array, is_read, true); }
+
+const void* Staging::input(const void* data, std::size_t bytes, int ordinal) {
+  if (!needs_copy(ordinal)) return data;
+  return stage({static_cast<std::byte*>(const_cast<void*>(data)), bytes}, true, false);
+}
+
+void Staging::finish() const {
+  if (copies_.empty()) return;
+  runtime_.synchronize();
+  for (const Copy& copy : copies_) {
+    if (copy.is_written) copy.buffer->download(copy.begin);
+  }
+}
+
+bool Staging::needs_copy(int ordinal) const {
+  return ordinal == on_host && !works_on_host(runtime_);
+}
+
+bool Staging::needs_copy(const Array& array) const {
+  return needs_copy(array.ordinal) && array.view.shape.element_count() > 0;
+}
+
+std::byte* Staging::stage(std::span<std::byte> bytes, bool is_read, bool is_written) {
+  const Copy wanted{bytes.data(), bytes.data() + bytes.size()};
+  const auto found = std::ranges::find_if(copies_, [&](const Copy& copy) {
+    return copy.begin <= wanted.begin && wanted.end <= copy.end;
+  });
+  Copy& copy = found == copies_.end() ? copies_.emplace_back(wanted) : *found;
+  if (!copy.buffer) {
+    copy.buffer = runtime_.allocate(copy.end - copy.begin);
+    if (is_read) copy.buffer->upload(copy.begin);
+  }
+  copy.is_written |= is_written;
+  return static_cast<std::byte*>(copy.buffer->data()) + (wanted.begin - copy.begin);
+}
+
+TensorView Staging::stage(const Array& array, bool is_read, bool is_written) {
+  TensorView view = array.view;
+  if (!needs_copy(array)) return view;
+  const std::span<std::byte> bytes = bytes_of(view);
+  view.data =
+      stage(bytes, is_read, is_written) + (static_cast<std::byte*>(view.data) - bytes.data());
   return view;
 }
 

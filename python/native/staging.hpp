@@ -10,6 +10,10 @@ class Staging {
  public:
   explicit Staging(const Runtime& runtime) : runtime_(runtime) {}
 
+  /// Arrays that are announced before any is staged share one copy where they overlap or
+  /// interleave, and so lie on the device as they do on the host.
+  void expect(const Array& array);
+
   TensorView input(const Array& array);
   TensorView output(const Array& array, bool is_read);
   const void* input(const void* data, std::size_t bytes, int ordinal);
@@ -19,12 +23,15 @@ class Staging {
 
  private:
   struct Copy {
-    Buffer buffer;
-    void* destination;
+    std::byte* begin;
+    std::byte* end;
+    std::optional<Buffer> buffer;
+    bool is_written = false;
   };
 
   bool needs_copy(int ordinal) const;
-  void* stage(void* data, std::size_t bytes, bool is_read, bool is_written);
+  bool needs_copy(const Array& array) const;
+  std::byte* stage(std::span<std::byte> bytes, bool is_read, bool is_written);
   TensorView stage(const Array& array, bool is_read, bool is_written);
 
   const Runtime& runtime_;

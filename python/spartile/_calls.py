@@ -6,6 +6,7 @@ capacity.
 """
 
 import threading
+import weakref
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from spartile import _devices, _native
@@ -29,6 +30,8 @@ KEPT_PLANS = 128
 _Value = TypeVar("_Value")
 _single_use_plans: dict[object, tuple[_native.Plan, Turn]] = {}
 _keeping = threading.Lock()
+# A CUDA graph uses its plans' memory, so these stay for as long as their pattern or dense op does.
+_captured_plans: weakref.WeakKeyDictionary[object, set[_native.Plan]] = weakref.WeakKeyDictionary()
 
 
 class Call:
@@ -164,6 +167,8 @@ def run(
 
     with call.turn.lock:
         stream = call.stream(library) if call.has_streams else 0
+        if call.has_streams and library.is_capturing():
+            _captured_plans.setdefault(supports[0] if supports else op, set()).add(call.plan)
         if call.workspace_words:
             # The library's allocator orders its reuse on this stream.
             workspace = library.empty((call.workspace_words,), "i32", ordinal)

@@ -13,6 +13,9 @@ from spartile._errors import InputError
 HOST = -1
 """The ordinal of arrays in the host's memory. Others are CUDA's."""
 
+_PER_THREAD_STREAM = 2
+"""One handle for another stream in each thread."""
+
 FilePath = str | os.PathLike[str]
 
 
@@ -41,13 +44,14 @@ class Turn:
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self._stream: int | None = None
+        self._stream: tuple[int, int] | None = None
 
     def move_to(self, stream: int, runtime: "Runtime", is_capturing: Callable[[], bool]) -> None:
+        own = stream, threading.get_ident() if stream == _PER_THREAD_STREAM else 0
         # A capture forbids waiting, and starts with the device idle.
-        if self._stream not in (stream, None) and not is_capturing():
+        if self._stream not in (own, None) and not is_capturing():
             runtime.synchronize()
-        self._stream = stream
+        self._stream = own
 
 
 class Runtime:

@@ -106,6 +106,10 @@ class Library:
         """Whether arrays stand for those of later calls, so that nothing may be kept of them."""
         return False
 
+    def makes_real_arrays(self) -> bool:
+        """What is made during a capture has no values until the graph is replayed."""
+        return not (self.is_tracing() or self.is_capturing())
+
     def may_change(self, array: Array) -> bool:
         """Whether `array` is one that training updates in place, so that no copy may be kept."""
         return False

@@ -175,7 +175,7 @@ class Sparse:
         if (converted := self._converted.get(key)) is None:
             with library.making_constants():
                 converted = self._convert_values(library, place, dtype)
-            if not library.is_tracing():
+            if library.makes_real_arrays():
                 self._converted[key] = converted
         return converted
 
@@ -207,7 +207,7 @@ class Sparse:
             with library.making_constants():
                 order = library.convert(self._order, place)
                 order = library.argsort(order) if inverse else order
-            if not library.is_tracing():
+            if library.makes_real_arrays():
                 self._moved[key] = order
         return order
 

@@ -81,6 +81,8 @@ class Voxels:
             room.hold(frame, stream)
             coordinates = room.strided(window, stream).coordinates(frame.ordinal, stream)
             coarse = Voxels(library.adopt(coordinates), _strided_bounds(frame.bounds, window))
+            # Exporting the copy has a library with streams of its own finish reading the room.
+            _ = coarse._frame.ordinal
         coarse._frame.level = frame.level + 1
         coarse._source, coarse._window = frame, window
         return coarse

@@ -174,9 +174,9 @@ std::vector<BundledKernel> Bundle::kernels() const {
 std::vector<std::string> Bundle::profiles() const {
   std::vector<std::string> lines;
   for (const runtime::Profile& profile : contents_->profiles) {
-    std::string& line = lines.emplace_back(fmt::format(
-        "{} on {}:", profile.subject.substr(0, profile.subject.rfind('-')), profile.device));
-    for (const auto& [key, value] : profile.schedule) line += fmt::format(" {}={}", key, value);
+    lines.push_back(fmt::format(
+        "{} on {}:{}{}", profile.subject.substr(0, profile.subject.rfind('-')), profile.device,
+        profile.schedule.empty() ? "" : " ", settings_text(profile.schedule)));
   }
   return lines;
 }

@@ -1,3 +1,4 @@
+#include "base/cuda_version.hpp"
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "base/utility.hpp"
@@ -113,7 +114,7 @@ Bundle precompile(const std::vector<Recipe>& recipes, const PrecompileOptions& o
   if (options.architectures.empty()) reject("precompiling needs an architecture, such as sm_90");
   if (options.threads < 0) reject("precompiling cannot take {} threads", options.threads);
   const std::set architectures(options.architectures.begin(), options.architectures.end());
-  if (*architectures.begin() < 80) {
+  if (*architectures.begin() < oldest_architecture) {
     reject("Spartile needs sm_80 or later, not sm_{}", *architectures.begin());
   }
   Bundle::Contents bundle{.release = version(),

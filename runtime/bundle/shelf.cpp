@@ -30,7 +30,7 @@ std::string remedy(const std::vector<Bundle>& bundles, const Recipe& needed) {
 
 Shelf::Shelf(std::vector<Bundle> bundles, int architecture, int driver_version)
     : bundles_(std::move(bundles)), architecture_(architecture), driver_version_(driver_version) {
-  if (architecture == 0) return;  // The cpu device runs no kernels.
+  if (architecture == 0) return;  // The host runs no kernels.
   for (const Bundle& bundle : bundles_) {
     std::ranges::copy(Internals::of(bundle).profiles, std::back_inserter(profiles_));
     if (const std::string obstacle = obstacle_in(bundle); obstacle.empty()) {

@@ -134,11 +134,7 @@ spartile_status spartile_plan_create(const spartile_runtime* runtime, const spar
                            ->value.plan(required(op, "the op")->value, bindings->names, chosen)};
 
     const Report& report = made.value.report();
-    std::vector<std::string> settings;
-    for (const auto& [key, value] : report.steps[report.main_step].schedule) {
-      settings.push_back(fmt::format("{}={}", key, value));
-    }
-    made.schedule = join(settings, " ");
+    made.schedule = settings_text(report.steps[report.main_step].schedule);
     for (const Parameter& parameter : op->value.parameters()) {
       if (parameter.form == Parameter::Form::scalar) made.scalars.push_back(parameter.name);
     }

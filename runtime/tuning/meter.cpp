@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "compiler/hardware.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/runtime_state.hpp"
 
@@ -16,20 +17,25 @@ class Counter final : public Meter {
  public:
   explicit Counter(Runtime runtime) : runtime_(std::move(runtime)) {}
 
-  // Round figures for an H100's multiprocessor, as in the planners' models.
   double cost(const Task& task) override {
+    using namespace compiler::h100;
+    constexpr double wavefront_bytes = 128;
+    constexpr double mma_flops_per_cycle = 4800;
     if (task.reset) task.reset();
     runtime_.take_counters();
     task.enqueue();
     runtime_.synchronize();
     const auto counters = runtime_.take_counters();
     const auto count = [&](const char* name) { return static_cast<double>(counters.at(name)); };
-    const double l2 = (count("block_load_bytes") + count("global_store_bytes")) / 24;
-    const double l1 = count("global_load_bytes") / 128 + count("shared_wavefronts");
-    const double issue = count("warp_instructions") / 3 + count("mma_flops") / 4800;
+    const double l2 =
+        (count("block_load_bytes") + count("global_store_bytes")) / l2_bytes_per_cycle;
+    const double l1 = count("global_load_bytes") / wavefront_bytes + count("shared_wavefronts");
+    const double issue = count("warp_instructions") / instructions_per_cycle +
+                         count("mma_flops") / mma_flops_per_cycle;
     const double spread =
         (l2 + l1 + issue + count("global_atomics")) / runtime_.device().multiprocessors;
-    return std::max(spread, count("busiest_block_instructions") / 2) + 3000 * count("launches");
+    return std::max(spread, count("busiest_block_instructions") / 2) +
+           cycles_per_launch * count("launches");
   }
 
   double noise() const override { return 0; }
@@ -46,7 +52,6 @@ struct EventApi {
   SPARTILE_IMPORT(cuEventElapsedTime);
   SPARTILE_IMPORT(cuEventRecord);
   SPARTILE_IMPORT(cuEventSynchronize);
-  SPARTILE_IMPORT(cuMemsetD8Async);
 };
 
 class Event {
@@ -117,9 +122,10 @@ class Stopwatch final : public Meter {
   double sample(const Task& task, int calls) const {
     const int fills = std::min(most_fills, 2 + (1 + calls) * task.launches);
     for (int fill = 0; fill < fills; ++fill) {
-      context_->driver.check(api_.cuMemsetD8Async(reinterpret_cast<CUdeviceptr>(ballast_.data()), 1,
-                                                  ballast_bytes, nullptr),
-                             "hold the stream back");
+      context_->driver.check(
+          context_->driver.cuMemsetD8Async(reinterpret_cast<CUdeviceptr>(ballast_.data()), 1,
+                                           ballast_bytes, nullptr),
+          "hold the stream back");
     }
     if (task.reset) task.reset();
     task.enqueue();

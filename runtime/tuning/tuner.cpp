@@ -1,6 +1,7 @@
 #include "runtime/tuning/tuner.hpp"
 
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 #include "base/utility.hpp"
 #include "compiler/compile.hpp"
 #include "runtime/internals.hpp"
@@ -28,11 +29,10 @@ std::size_t batch_size(const Program& program, std::size_t threads) {
   return std::max<std::size_t>(std::min<std::size_t>(threads, most_bytes / bytes), 1);
 }
 
-std::string text_of(const Settings& schedule, std::string_view before, std::string_view after) {
-  std::string text;
-  for (const auto& [key, value] : schedule)
-    text += fmt::format("{}{} = {}{}", before, key, value, after);
-  return text;
+std::string block_of(const std::string& op, const Settings& schedule) {
+  std::string lines;
+  for (const auto& [key, value] : schedule) lines += fmt::format("  {} = {}\n", key, value);
+  return fmt::format("schedule {} {{\n{}}}\n", op, lines);
 }
 
 }  // namespace
@@ -84,22 +84,17 @@ Tuning Tuner::result() const {
                 .default_cost = trials_[0].cost,
                 .schedule = winning_schedule(),
                 .report = leader_->plan.report()};
-  tuning.block =
-      fmt::format("schedule {} {{\n{}}}\n", problem_.op.name, text_of(tuning.schedule, "  ", "\n"));
+  tuning.block = block_of(problem_.op.name, tuning.schedule);
   for (std::size_t at = 0; at < trials_.size(); ++at) {
     if (!stands_for_.contains(at)) tuning.trials.push_back(trials_[at]);
   }
-  tuning.seconds = seconds();
+  tuning.seconds = timer_.seconds();
   return tuning;
-}
-
-double Tuner::seconds() const {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 
 void Tuner::tick() {
   ++progress_.done;
-  progress_.seconds = seconds();
+  progress_.seconds = timer_.seconds();
   if (trials_[best_].cost > 0) progress_.speedup = trials_[0].cost / trials_[best_].cost;
   if (options_.progress) options_.progress(progress_);
 }
@@ -119,11 +114,11 @@ void Tuner::take_default(Program program) {
 // Compiling and timing take turns, so that the host is quiet while it enqueues.
 void Tuner::try_all(const Positions& positions, double deadline) {
   for (std::size_t number = 0; number * batch_ < positions.size(); ++number) {
-    if (seconds() >= deadline) return;
+    if (timer_.seconds() >= deadline) return;
     const auto batch = chunk(positions, number, batch_);
     std::vector<std::optional<Program>> programs(batch.size());
     in_parallel(batch.size(), batch_, [&](std::size_t at) { programs[at] = prepare(batch[at]); });
-    for (std::size_t at = 0; at < batch.size() && seconds() < deadline; ++at) {
+    for (std::size_t at = 0; at < batch.size() && timer_.seconds() < deadline; ++at) {
       judge(batch[at], std::move(programs[at]));
       tick();
     }
@@ -142,7 +137,7 @@ std::optional<Program> Tuner::prepare(std::size_t at) {
     }
     return program;
   } catch (const Error& error) {
-    drop(at, error.what());
+    drop(at, error);
     return std::nullopt;
   }
 }
@@ -150,6 +145,17 @@ std::optional<Program> Tuner::prepare(std::size_t at) {
 void Tuner::drop(std::size_t at, std::string reason) {
   trials_[at].outcome = Outcome::dropped;
   trials_[at].reason = std::move(reason);
+}
+
+// A bug in one candidate should be heard of, but need not cost the whole search.
+void Tuner::drop(std::size_t at, const Error& error) {
+  if (error.kind() == Error::Kind::internal) warn_of(at, error.what());
+  drop(at, error.what());
+}
+
+void Tuner::warn_of(std::size_t at, std::string_view fault) const {
+  log(LogLevel::warning, "'{}' with {} is dropped: {}", problem_.op.name,
+      settings_text(trials_[at].schedule), fault);
 }
 
 void Tuner::judge(std::size_t at, std::optional<Program> program) {
@@ -163,7 +169,7 @@ void Tuner::judge(std::size_t at, std::optional<Program> program) {
   try {
     run(at, bench_.load(std::move(*program)));
   } catch (const Error& error) {
-    drop(at, error.what());
+    drop(at, error);
     require_sound_context(trials_[at]);
   }
 }
@@ -171,8 +177,7 @@ void Tuner::judge(std::size_t at, std::optional<Program> program) {
 void Tuner::run(std::size_t at, Runner runner) {
   double cost = bench_.cost(runner);
   if (std::string difference = bench_.workload().difference(); !difference.empty()) {
-    log(LogLevel::warning, "'{}' with{} is dropped: {}", problem_.op.name,
-        text_of(trials_[at].schedule, " ", ""), difference);
+    warn_of(at, difference);
     return drop(at, std::move(difference));
   }
   // Clocks drift as a GPU warms up or idles, so a close rival meets the leader back to back.
@@ -193,8 +198,8 @@ void Tuner::require_sound_context(const Trial& trial) const {
   try {
     runtime_.synchronize();
   } catch (const Error&) {
-    fail(Error::Kind::device, "tuning '{}' stopped at{}: {}", problem_.op.name,
-         text_of(trial.schedule, " ", ""), trial.reason);
+    fail(Error::Kind::device, "tuning '{}' stopped at {}: {}", problem_.op.name,
+         settings_text(trial.schedule), trial.reason);
   }
 }
 

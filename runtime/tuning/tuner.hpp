@@ -1,7 +1,6 @@
 #pragma once
 
-#include <chrono>
-
+#include "base/timer.hpp"
 #include "compiler/candidates.hpp"
 #include "runtime/tuning/bench.hpp"
 #include "runtime/tuning/profile.hpp"
@@ -27,19 +26,20 @@ class Tuner {
   using Signature = std::vector<std::pair<Settings, std::size_t>>;
 
   static Signature signature_of(const Report& report);
-  double seconds() const;
   void tick();
   void take_default(compiler::Program program);
   void try_all(const Positions& positions, double deadline);
   std::optional<compiler::Program> prepare(std::size_t at);
   void drop(std::size_t at, std::string reason);
+  void drop(std::size_t at, const Error& error);
+  void warn_of(std::size_t at, std::string_view fault) const;
   void judge(std::size_t at, std::optional<compiler::Program> program);
   void run(std::size_t at, Runner runner);
   void require_sound_context(const Trial& trial) const;
   Positions promising_variations() const;
   Settings winning_schedule() const;
 
-  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  const Timer timer_;
   const Runtime& runtime_;
   const TuneOptions& options_;
   compiler::Problem problem_;

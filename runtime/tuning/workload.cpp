@@ -1,12 +1,9 @@
 #include "runtime/tuning/workload.hpp"
 
-#include <cmath>
 #include <cstring>
 #include <random>
 
-#include "base/parallel.hpp"
 #include "base/tolerance.hpp"
-#include "base/utility.hpp"
 #include "runtime/internals.hpp"
 #include "runtime/runtime_state.hpp"
 
@@ -14,11 +11,8 @@ namespace spartile::runtime {
 namespace {
 
 using Role = dsl::Tensor::Role;
-using Value = std::complex<double>;
 
 CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
-
-bool is_finite(Value value) { return std::isfinite(value.real()) && std::isfinite(value.imag()); }
 
 std::vector<std::byte> downloaded(const Buffer& buffer) {
   std::vector<std::byte> bytes(buffer.size());
@@ -31,35 +25,6 @@ bool has_same_strides(const TensorView& first, const TensorView& second) {
     if (first.shape[axis] > 1 && first.strides[axis] != second.strides[axis]) return false;
   }
   return true;
-}
-
-struct Magnitudes {
-  void add(Value value) {
-    largest = std::max({largest, std::abs(value.real()), std::abs(value.imag())});
-    squares += std::norm(value);
-  }
-
-  double largest = 0;
-  double squares = 0;
-};
-
-// Of `value_at(offset)` for each element, on all cores, since outputs may be gigabytes.
-template <class ValueAt>
-Magnitudes magnitudes_of(std::size_t bytes, ScalarType type, const ValueAt& value_at) {
-  constexpr std::size_t part_bytes = 1 << 20;
-  const std::size_t step = size_of(type);
-  std::vector<Magnitudes> parts(ceil_div(bytes, part_bytes));
-  in_parallel(parts.size(), 0, [&](std::size_t number) {
-    Magnitudes part;
-    const std::size_t end = std::min(bytes, (number + 1) * part_bytes);
-    for (std::size_t at = number * part_bytes; at < end; at += step) part.add(value_at(at));
-    parts[number] = part;
-  });
-  Magnitudes all;
-  for (const Magnitudes& part : parts) {
-    all = {std::max(all.largest, part.largest), all.squares + part.squares};
-  }
-  return all;
 }
 
 }  // namespace
@@ -166,49 +131,17 @@ void Workload::restore() const {
 }
 
 void Workload::expect() {
-  for (Output& output : results_) {
-    const ScalarType type = output.tensor->type;
-    output.expected = downloaded(output.buffer);
-    const Magnitudes finite = magnitudes_of(output.expected.size(), type, [&](std::size_t at) {
-      const Value value = load_scalar(type, &output.expected[at]);
-      return is_finite(value) ? value : 0;
-    });
-    output.largest = finite.largest;
-    output.norm = std::sqrt(finite.squares);
-  }
+  for (Output& output : results_)
+    output.expected.emplace(output.tensor->type, downloaded(output.buffer));
 }
 
 std::string Workload::difference() const {
   for (const Output& output : results_) {
-    if (std::string found = difference(output); !found.empty()) return found;
+    const std::string how = output.expected->difference(downloaded(output.buffer), tolerance_);
+    if (!how.empty())
+      return fmt::format("'{}' differs from the default's {}", output.tensor->name, how);
   }
   return "";
-}
-
-// Both results are rounded, so they may be twice as far from each other as from the truth.
-std::string Workload::difference(const Output& output) const {
-  const ScalarType type = output.tensor->type;
-  const std::vector<std::byte> bytes = downloaded(output.buffer);
-  if (bytes == output.expected) return "";
-  const Magnitudes error = magnitudes_of(bytes.size(), type, [&](std::size_t at) -> Value {
-    const Value got = load_scalar(type, &bytes[at]);
-    const Value wanted = load_scalar(type, &output.expected[at]);
-    if (is_finite(got) && is_finite(wanted)) return got - wanted;
-    const bool are_nan = std::isnan(got.real() + got.imag()) && !is_finite(wanted) &&
-                         std::isnan(wanted.real() + wanted.imag());
-    return got == wanted || are_nan ? 0 : HUGE_VAL;
-  });
-  const double allowed = type == ScalarType::i32 ? 0 : 2 * tolerance_;
-  if (error.largest == HUGE_VAL) {
-    return fmt::format("'{}' differs from the default's in where it is finite",
-                       output.tensor->name);
-  }
-  if (std::sqrt(error.squares) <= allowed * output.norm &&
-      error.largest <= 10 * allowed * output.largest) {
-    return "";
-  }
-  return fmt::format("'{}' differs from the default's by up to {:.2g}, in values up to {:.2g}",
-                     output.tensor->name, error.largest, output.largest);
 }
 
 }  // namespace spartile::runtime

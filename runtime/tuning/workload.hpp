@@ -2,6 +2,7 @@
 
 #include "compiler/problem.hpp"
 #include "runtime/context.hpp"
+#include "runtime/tuning/expected.hpp"
 
 namespace spartile::runtime {
 
@@ -33,14 +34,11 @@ class Workload {
     const dsl::Tensor* tensor;
     Buffer buffer;
     const void* first_values = nullptr;  // Of an `inout` tensor.
-    std::vector<std::byte> expected;
-    double largest = 0;  // Of those that are finite.
-    double norm = 0;
+    std::optional<Expected> expected;
   };
 
   void add_output(const dsl::Tensor& tensor, TensorView view, const Argument* given);
   void* random_values(const Layout& layout);
-  std::string difference(const Output& output) const;
 
   Runtime runtime_;
   const Context& context_;

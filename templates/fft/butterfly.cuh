@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/functions.cuh"
+#include "fft/format.cuh"
 
 namespace spartile::fft {
 
@@ -38,20 +39,6 @@ struct Roots {
 template <class Real>
 __device__ inline Complex<Real> times_minus_i(Complex<Real> z) {
   return {z.im, -z.re};
-}
-
-constexpr int least_prime_of(int n) {
-  int prime = 2;
-  while (n % prime != 0) ++prime;
-  return prime;
-}
-
-// Where `n` is cut: between its coprime parts if it has any, and otherwise after 4 or its prime.
-constexpr int first_factor_of(int n) {
-  const int prime = least_prime_of(n);
-  int power = prime;
-  while (n % (power * prime) == 0) power *= prime;
-  return power < n ? power : n % 4 == 0 && n > 4 ? 4 : prime;
 }
 
 template <class Real, int N>

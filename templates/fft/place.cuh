@@ -6,12 +6,9 @@
 #pragma once
 
 #include "common/tensor.cuh"
+#include "fft/format.cuh"
 
 namespace spartile::fft {
-
-// The whole batch is the first axis. A transform of fewer than three has the last ones.
-constexpr int axes = 4;
-constexpr int last_axis = 3;
 
 template <int Axis, unsigned Size, unsigned Slot, unsigned Time, unsigned Frequency>
 struct Digit {

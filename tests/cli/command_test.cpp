@@ -38,6 +38,11 @@ TEST_CASE("scalars, and tensors on a pattern") {
   shell.write("step.spt", "op step() -> (inout y: i32) { y = y + 1 }");
   CHECK(shell.run("run step.spt y=2 --out y=y.npy").code == 0);
   CHECK(data::parse_npy("", shell.read("y.npy")).array.get(0) == 3.0);
+  shell.write("turn.spt", "op turn() -> (inout y: c64) { y = y * y }");
+  CHECK(shell.run("run turn.spt y=1+2j --out y=y.npy --device reference").code == 0);
+  CHECK(data::parse_npy("", shell.read("y.npy")).array.get(0) == std::complex(-3.0, 4.0));
+  shell.refuses("emit turn.spt --device reference", "has no kernels");
+  shell.refuses("emit two.spt --grad", "choose one with --op");
   shell.refuses("run two.spt G=g.txt", "choose one with --op");
   shell.write("h.txt", "0 0\n1 1\n");
   shell.refuses("run two.spt --op scale G=h.txt w=w.mtx", "same entries");

@@ -13,6 +13,7 @@
 #include "runtime/digest.hpp"
 #include "runtime/internals.hpp"
 #include "spartile/spartile.hpp"
+#include "tests/support/scratch.hpp"
 
 namespace spartile::fuzz {
 namespace {
@@ -44,11 +45,15 @@ Seeds spec_seeds() {
   return seeds;
 }
 
-// What checks must also lower and be planned, or be refused in words.
+// What checks must also be planned and differentiated, or be refused in words.
 void read_spec(const std::string& text) {
   const Spec spec = parse(text);
   for (const Op& op : spec.ops()) {
-    if (text.find("voxels") == std::string::npos) simulator().inspect(op, small_bindings(op));
+    const auto inspect = [&](const Op& each) {
+      if (text.find("voxels") == std::string::npos) simulator().inspect(each, small_bindings(op));
+    };
+    inspect(op);
+    if (text.find("relax") == std::string::npos) inspect(op.gradient());
   }
 }
 
@@ -126,6 +131,29 @@ void read_plan(const std::string& input) {
   simulator().inspect(op, small_bindings(op), {.saved = SavedPlan::from_bytes(sealed(input))});
 }
 
+// A cache with one profile, whose file each input replaces.
+struct Tuned {
+  test::Scratch cache;
+  Runtime runtime{{.device = Device::sim, .cache_directory = cache.path()}};
+  Op op = builtin("spmm").op();
+  std::string file =
+      tune(runtime, op, small_bindings(op), {.seconds = 0}).profile.substr(cache.path().size());
+  std::string bytes = cache.read(file);
+};
+
+const Tuned& tuned() {
+  static const Tuned once;
+  return once;
+}
+
+Seeds profile_seeds() { return {unsealed(tuned().bytes)}; }
+
+void read_profile(const std::string& input) {
+  const auto& [cache, runtime, op, file, bytes] = tuned();
+  cache.write(file, sealed(input));
+  if (runtime.inspect(op, small_bindings(op)).steps[0].chosen_by != "profile") reject("skipped");
+}
+
 Seeds ptx_seeds() {
   Seeds seeds;
   for (const Op& op : {doubling(), builtin("gcn").op(), builtin("sddmm").op()}) {
@@ -164,6 +192,7 @@ const std::map<std::string, Target>& targets() {
       {"matrix", {matrix_seeds, read_matrix}},
       {"npy", {npy_seeds, [](const std::string& bytes) { data::parse_npy("a.npy", bytes); }}},
       {"plan", {plan_seeds, read_plan}},
+      {"profile", {profile_seeds, read_profile}},
       {"ptx", {ptx_seeds, read_ptx}},
       {"spec", {spec_seeds, read_spec}},
   };

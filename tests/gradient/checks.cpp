@@ -119,7 +119,7 @@ void check_gradient_on(const Runtime& runtime, const Op& op, Bindings bindings,
   for (const auto& exact : data::exact_outputs(gradient, bindings, values)) {
     CAPTURE(exact.first);
     const data::Array& result = outputs.at(exact.first);
-    require_near(result, exact.second, data::tolerance_of(result.type));
+    require_near(result, exact.second, tolerance_of(result.type));
   }
 }
 

@@ -60,6 +60,21 @@ def test_inout_is_updated_in_place(device):
         ops.spmm_accumulate(2, a, x, 1, y)
 
 
+def test_views_of_one_array_lie_on_every_device_as_on_the_host(device):
+    both = spartile.compile("""
+        op both(x: f32[M, N]) -> (inout a: f32[M, N], inout b: f32[M, N]) {
+          a[i, n] = a[i, n] + x[i, n]
+          b[i, n] = b[i, n] * x[i, n]
+        }""")
+    whole = dense(5, 12)
+    x, a, b = np.split(whole, 3, axis=1)
+    expected = np.hstack([x, a + x, b * x])
+    both(x, a, b)
+    assert_close(whole, expected)
+    with pytest.raises(InputError, match="overlap"):
+        both(x, a, whole[:, 6:10])
+
+
 def test_extents_and_types_by_name(device):
     ramp = spartile.compile("""
         op ramp<T = f32>(device: f32) -> (y: T[(lambda + 1) / 2 * 2], total: f32) {

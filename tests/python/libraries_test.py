@@ -6,13 +6,14 @@ The GPU is the simulator. A stand-in for CuPy lends its memory through DLPack as
 import contextlib
 import ctypes
 import sys
+import threading
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
 import pytest
 
 import spartile
-from spartile import InputError, Sparse, Voxels, _devices, _native, ops
+from spartile import InputError, Sparse, Voxels, _calls, _devices, _native, ops
 from support import assert_close, cloud, dense, matrix
 
 
@@ -128,6 +129,39 @@ def test_nothing_is_planned_during_a_capture(cupy):
     assert ops.spmm.explain(graph, x)["schedule"]["path"] == "dynamic"
     cupy.stream.capturing = False
     assert ops.spmm.explain(graph, x)["schedule"]["path"] != "dynamic"
+
+
+def test_a_captured_plan_lasts_as_long_as_its_pattern(cupy, monkeypatch):
+    monkeypatch.setattr(_calls, "KEPT_PLANS", 1)
+    graph, x = Sparse(matrix()), cupy.asarray(dense(9, 8))
+    cupy.stream.capturing = True
+    ops.spmm(graph, x)
+    cupy.stream.capturing = False
+    (plan,) = (call.plan for call in graph._pattern.calls.values())
+    ops.spmm(graph, cupy.asarray(dense(9, 4)))
+    assert sys.getrefcount(plan) == 3
+    del graph
+    assert sys.getrefcount(plan) == 2
+
+
+def test_values_made_during_a_capture_are_not_kept(cupy):
+    graph, x = Sparse(matrix()), cupy.asarray(dense(9, 8))
+    for capturing in True, False:
+        cupy.stream.capturing = capturing
+        ops.spmm(graph, x)
+        assert bool(graph._converted) != capturing
+
+
+def test_each_threads_default_stream_is_its_own():
+    turn, waits = _devices.Turn(), []
+    arguments = 2, SimpleNamespace(synchronize=lambda: waits.append(1)), lambda: False
+    turn.move_to(*arguments)
+    turn.move_to(*arguments)
+    assert not waits
+    other = threading.Thread(target=turn.move_to, args=arguments)
+    other.start()
+    other.join()
+    assert waits
 
 
 def test_faults_on_a_gpu_are_raised_on_request(cupy):

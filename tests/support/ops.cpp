@@ -87,7 +87,7 @@ data::Arrays complete_inputs(const Op& op, const Bindings& bindings, data::Array
 void require_close(const data::Array& result, const data::Array& exact, double tolerance) {
   REQUIRE(result.shape == exact.shape);
   const data::Comparison comparison =
-      data::compare(result, exact, tolerance > 0 ? tolerance : data::tolerance_of(result.type));
+      data::compare(result, exact, tolerance > 0 ? tolerance : tolerance_of(result.type));
   CAPTURE(comparison.error, comparison.mismatches, comparison.first_mismatch);
   REQUIRE(comparison.passed());
 }

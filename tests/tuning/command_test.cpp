@@ -99,6 +99,8 @@ TEST_CASE("a profile travels in a bundle with its kernels") {
   REQUIRE(shell.run(building + "-o plain.bundle", gpu()).code == 0);
   const Json tuned = json_of(shell, "tune --device cuda" + product, gpu());
   REQUIRE(shell.run(building + "-o tuned.bundle", gpu()).code == 0);
+  CHECK(json_of(shell, "bundle plain.bundle", gpu())["profiles"].empty());
+  CHECK(json_of(shell, "bundle tuned.bundle", gpu())["profiles"].size() == 1);
 
   const std::string running = "run --check --device cuda --no-compile" + product;
   CHECK(json_of(shell, running + "--bundle plain.bundle", gpu())["chosen_by"] != "profile");
