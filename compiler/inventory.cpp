@@ -197,13 +197,15 @@ std::vector<std::string> all_sources(const Problem& problem) {
 
 bool is_compiled_in(Problem open, const std::string& extent) {
   // The probes vary a pattern's sides, so these need naming only if no one kernel serves them all.
-  const auto sources_of = sizes_a_pattern(open.op, extent) ? general_sources : all_sources;
+  const bool is_side = sizes_a_pattern(open.op, extent);
+  const auto sources_of = is_side ? general_sources : all_sources;
   std::set<std::vector<std::string>> outcomes;
   for (const int value : {probe_extent, probe_extent + 3, 4}) {
     open.extents[extent] = value;
     const bool is_taken = Collector().attempt(
         [&] { outcomes.insert(sources_of(close(open, {.row_length = 2, .side = probe_extent}))); });
-    if (!is_taken) return true;  // No one value can stand for all.
+    // No one value can stand for all, unless it is a side and the probes' own value will do.
+    if (!is_taken && (!is_side || value == probe_extent)) return true;
   }
   return outcomes.size() > 1;
 }

@@ -51,6 +51,8 @@ class Hoister {
     std::optional<Expr> own;
     for (const Expr* reduction : outermost_reductions(statement.value)) {
       if (free_indices(*reduction).size() < statement.indices.size()) continue;
+      // Hoisted in favour of a reduction in its `empty`, it would make this same statement.
+      if (reduction == &statement.value) return *reduction;
       if (!own || (is_sparse(*reduction) && !is_sparse(*own))) own = *reduction;
     }
     return own;

@@ -42,6 +42,12 @@ TEST_CASE("every reducer with its value for an empty row") {
   }
 }
 
+TEST_CASE("a dense reduction may have a sparse one as its value when empty") {
+  const std::string dense = "min(j < N: X[i, j] * X[i, n], empty = sum(k in A[i]: X[k, n]))";
+  CHECK(step_count("Y[i, n] = " + dense) == 2);
+  CHECK(step_count("Y[i, n] = 1 + " + dense) == 3);
+}
+
 TEST_CASE("min and max pass NaN on") {
   const Op op = parse(R"(op f(G: sparse[M, K], x: f32[K]) -> (a: f32[M], b: f32[M]) {
       a[i] = min(k in G[i]: x[k])  b[i] = relu(max(k in G[i]: x[k])) })")

@@ -52,7 +52,7 @@ TEST_CASE("on a GPU the events decide, and an interruption or a crash loses noth
   CHECK(json_of(shell, "plan --device sim" + product)["chosen_by"] == "spec");
 
   CHECK(shell.run("tune --device cuda" + product, gpu("interrupt")).out.empty());
-  shell.refuses("tune --device cuda" + product, "threads = 64", 1, gpu("crash"));
+  shell.refuses("tune --device cuda" + product, "threads=64", 1, gpu("crash"));
   const Json run = json_of(shell, "run --check --device cuda" + product, gpu());
   CHECK(run["chosen_by"] == "profile");
   CHECK(run["schedule"] == tuned["schedule"]);
