@@ -103,9 +103,11 @@ def selector_table(cases: Cases) -> str:
         for r in records
         for ratios in [(f"{r['default_cost'] / r['best']:.3f}", f"{r['cost'] / r['best']:.3f}")]
     ]
-    for name, summary in [("Geometric mean", geometric_mean), ("Worst", max)] if rows else []:
-        ratios_of = ([r[key] / r["best"] for r in records] for key in ["default_cost", "cost"])
-        rows.append([f"**{name}**", "", "", "", *(f"**{summary(r):.3f}**" for r in ratios_of)])
+    if records:
+        ratios_of = [[r[key] / r["best"] for r in records] for key in ["default_cost", "cost"]]
+        means, worst = map(geometric_mean, ratios_of), map(max, ratios_of)
+        for name, summaries in ("Geometric mean", list(means)), ("Worst", list(worst)):
+            rows.append([f"**{name}**", "", "", "", *(f"**{each:.3f}**" for each in summaries)])
     return table(
         "The selector on inputs that were not tuned",
         "Op | Input | Chosen by | Candidates | Model ÷ best | Selector ÷ best",

@@ -61,7 +61,7 @@ class Machine {
   T* room(RegisterId id) {
     std::byte* own = id == aimed_ ? aim_ : memory_ + routine_.registers[id].offset;
     values_[id] = own;
-    return static_cast<T*>(static_cast<void*>(own));
+    return reinterpret_cast<T*>(own);
   }
   template <class T = std::int32_t>
   const T* read(RegisterId id) const {

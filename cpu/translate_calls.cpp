@@ -19,6 +19,7 @@ Translator::Value Translator::call(LevelId level, const Expr& expr) {
   const Function function = *expr.as<Function>();
   std::vector<Value> operands;
   std::vector<RegisterId> reals;
+  reals.reserve(expr.operands.size());
   for (const Expr& operand : expr.operands) {
     reals.push_back(operands.emplace_back(value_of(level, operand)).real);
   }

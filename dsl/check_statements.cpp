@@ -199,6 +199,7 @@ class StatementChecker {
     Access sender{statement.target, statement.indices};
     std::ranges::replace(sender.indices, reduction->domain.anchor, reduction->domain.index);
     std::vector<std::string> names;
+    names.reserve(sender.indices.size());
     for (const IndexId index : sender.indices) names.push_back(op_.indices[index].name);
     const auto refuse = [&](const Expr& place) {
       op_.source->fail(place.where,

@@ -60,6 +60,7 @@ class Printer {
 
   std::string signature() const {
     std::vector<std::string> types;
+    types.reserve(op_.types.size());
     for (const auto& [name, fallback] : op_.types) {
       types.push_back(fallback ? fmt::format("{} = {}", name, name_of(*fallback)) : name);
     }

@@ -122,6 +122,7 @@ std::optional<Location> Schedule::location(const std::string& key) const {
 
 std::vector<std::string> Schedule::keys() const {
   std::vector<std::string> names;
+  names.reserve(settings_.size());
   for (const auto& setting : settings_) names.push_back(setting.first);
   return names;
 }

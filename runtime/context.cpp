@@ -20,8 +20,8 @@ Context::Context(const Driver& api, const RuntimeOptions& options) : driver(api)
     device_ = device_at(*options.ordinal);
   } else {
     driver.check(driver.cuCtxGetCurrent(&handle_), "find the current context");
-    if (handle_ != nullptr && !suits(device_ = device_of(handle_))) handle_ = nullptr;
-    if (handle_ == nullptr) device_ = find_device(options.architecture);
+    if (handle_ != nullptr && !suits(device_of(handle_))) handle_ = nullptr;
+    device_ = handle_ != nullptr ? device_of(handle_) : find_device(options.architecture);
   }
   describe_device();
   if (!suits(device_)) {

@@ -105,7 +105,7 @@ void DiskCache::store(const Digest& key, const Binary& binary) const {
   }
   const std::vector<CacheEntry> entries = scan(error);
   for (std::size_t at = count_within_limits(entries); at < entries.size(); ++at) {
-    fs::remove(entries[at].path);
+    static_cast<void>(fs::remove(entries[at].path));
   }
 }
 

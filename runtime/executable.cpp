@@ -175,7 +175,9 @@ void Executable::launch(const compiler::Launch& launch, const Arguments& argumen
   if (blocks == 0) return;
   for (std::size_t position = 0; position < launch.arguments.size(); ++position) {
     auto& words = packed_[position].words;
-    const auto put = [&](auto value) { std::memcpy(words.data(), &value, sizeof value); };
+    const auto put = [&](auto value) {
+      std::memcpy(words.data(), static_cast<const void*>(&value), sizeof value);
+    };
     std::visit(
         Overloaded{[&](const argument::Integer& extent) {
                      put(static_cast<std::int32_t>(extent.evaluate(extents)));

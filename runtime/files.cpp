@@ -19,7 +19,7 @@ std::error_code try_read(const std::string& path, std::string& bytes,
                          const IsHopeless& is_hopeless) {
   int descriptor = -1;
   if (const std::error_code error = fs::openFileForRead(path, descriptor)) return error;
-  const auto closer = llvm::make_scope_exit([&] { fs::closeFile(descriptor); });
+  const auto closer = llvm::make_scope_exit([&] { static_cast<void>(fs::closeFile(descriptor)); });
   std::vector<char> chunk(1 << 16);
   for (bytes.clear(); bytes.empty() || !is_hopeless || !is_hopeless(bytes);) {
     llvm::Expected<std::size_t> count = fs::readNativeFile(descriptor, chunk);
@@ -46,7 +46,7 @@ std::error_code try_replace(const std::string& path, std::string_view bytes, uns
   error = stream.error();
   stream.clear_error();  // Left set, it would end the process.
   if (!error) error = fs::rename(temporary, path);
-  if (error) fs::remove(temporary);
+  if (error) static_cast<void>(fs::remove(temporary));
   return error;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/cuda_version.hpp"
 #include "base/shared_library.hpp"
+#include "base/text.hpp"
 #include "base/utility.hpp"
 #include "runtime/log.hpp"
 
@@ -42,7 +43,8 @@ SharedLibrary open_library(int driver_version) {
 std::int32_t figure(std::string_view log, std::string_view label) {
   const std::size_t end = log.find(label);
   if (end == std::string_view::npos) return 0;
-  return std::atoi(log.data() + log.find_last_not_of("0123456789", end - 1) + 1);
+  const std::size_t start = log.find_last_not_of("0123456789", end - 1) + 1;
+  return parse_number<std::int32_t>(log.substr(start, end - start)).value_or(0);
 }
 
 }  // namespace

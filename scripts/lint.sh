@@ -9,6 +9,7 @@ sources '*.cpp' '*.hpp' '*.c' '*.h' '*.cu' '*.cuh' | xargs -0 clang-format-14 --
 .deps/venv/bin/ruff format --check --quiet
 .deps/venv/bin/ruff check --quiet
 .deps/venv/bin/mypy
-sources '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg=-w 2>&1 |
+# From version 22 it passes over system headers, which halves its time.
+sources '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy-22 -p build --quiet --extra-arg=-w 2>&1 |
   sed '/ warnings\? generated\.$/d'
 echo "lint: clean"

@@ -38,7 +38,7 @@ for group in "$@"; do
       ;;
     torch) packages+=(python3-venv) ;;
     lint)
-      packages+=(git clang-format-14 clang-tidy)
+      packages+=(git clang-format-14 clang-tidy-22)
       wheels+=(ruff==0.14.0 mypy==1.18.2 mypy-extensions==1.1.0 pathspec==0.12.1
         typing-extensions==4.15.0)
       ;;

@@ -66,7 +66,8 @@ bool TextReader::at_column_names() const {
     const std::string_view field = ahead.at_line_end() ? "" : ahead.word("a column's name");
     return !field.empty() && std::isalpha(static_cast<unsigned char>(field.front()));
   };
-  return takes_name() && takes_name();
+  const bool names_source = takes_name();
+  return names_source && takes_name();
 }
 
 std::string_view TextReader::word(std::string_view what) {

@@ -76,6 +76,7 @@ std::string FunctionWriter::loop_range(const Domain& domain) {
   if (domain.form == Domain::Form::dense) return range(domain.index);
   if (domain.form == Domain::Form::cell && domain.is_inverse) {
     std::vector<std::string> ends;
+    ends.reserve(domain.place.size());
     for (const IndexId id : domain.place) ends.push_back(range(id));
     return fmt::format("Cell<{}>({}.voxels[{}], {})", ends.size(), kernel_.cloud(domain.pattern),
                        index(domain.anchor, false), join(ends));

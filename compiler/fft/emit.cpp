@@ -33,6 +33,7 @@ class StageWriter {
 
   std::string text() const {
     std::vector<std::string> loops;
+    loops.reserve(stage_.loops.size());
     for (const Loop& loop : stage_.loops) {
       loops.push_back(fmt::format("Loop<D{}, {}, {}>", loop.digit, loop.count, loop.span));
     }

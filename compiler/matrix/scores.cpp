@@ -121,7 +121,7 @@ Resolver resolve_scores(KernelWriter& kernel, const Nest& nest) {
     const auto which = position_in(nest.scores, expr);
     if (!which) return std::nullopt;
     const std::string depth = kernel.extent(kernel.problem.op.indices[nest.depth].range);
-    const std::string total = fmt::format("scores.result<{}>({})", *which, depth);
+    std::string total = fmt::format("scores.result<{}>({})", *which, depth);
     if (is_zero_when_empty(expr)) return total;
     return fmt::format("({} > 0 ? {} : {})", depth, total,
                        FunctionWriter(kernel, nest, 1).value(expr.operands[1]));

@@ -23,7 +23,7 @@ from spartile._supports import Frame, Pattern
 
 class Torch(Library):
     # Unlike `Tensor.__dlpack__` it is not written in Python, and it orders no streams.
-    export = staticmethod(torch.to_dlpack)
+    export = staticmethod(torch.to_dlpack)  # type: ignore[assignment, attr-defined]
 
     def run(
         self, op: Op, supports: list[Any], values: list[Any], bound: Bound, device: str | None

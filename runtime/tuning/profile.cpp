@@ -129,7 +129,7 @@ std::string ProfileFolder::store(const Profile& profile, const std::vector<Profi
   if (!error) error = try_replace(path, encode(profile), fs::all_read | fs::owner_write);
   if (error) reject("cannot write the profile {}: {}", path, error.message());
   for (const Profile& old : beaten) {
-    if (old.origin != path) fs::remove(old.origin);
+    if (old.origin != path) static_cast<void>(fs::remove(old.origin));
   }
   return path;
 }

@@ -54,6 +54,7 @@ Selector::Selector(const compiler::Problem& problem, const DeviceInfo& device,
 compiler::Program Selector::compile(const std::function<bool(const Report&)>& can_load) const {
   std::optional<compiler::Program> program;
   std::vector<std::string> reasons;
+  reasons.reserve(problems_.size());
   for (const std::string& problem : problems_) {
     reasons.push_back(fmt::format("A profile is skipped: {}.", problem));
   }

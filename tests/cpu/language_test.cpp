@@ -26,7 +26,10 @@ TEST_CASE("every function agrees with the reference") {
 
 TEST_CASE("exp and tanh are right to a few places in the last, over their whole range") {
   std::vector<std::complex<double>> points{0, HUGE_VAL, -HUGE_VAL, NAN, 88.7, 88.8, -103, -110};
-  for (double x = 1e-30; x < 100; x *= 1.01) points.insert(points.end(), {x, -x});
+  for (int step = 0; step < 7405; ++step) {
+    const double x = 1e-30 * std::pow(1.01, step);  // Up to 100.
+    points.insert(points.end(), {x, -x});
+  }
   const data::Array x = array_of(f32, {std::ssize(points)}, points);
   const data::Arrays outputs = run_on_cpu(
       op_of("op f(x: f32[N]) -> (e: f32[N], t: f32[N]) { e[n] = exp(x[n])  t[n] = tanh(x[n]) }"),

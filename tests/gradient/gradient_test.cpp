@@ -187,8 +187,8 @@ TEST_CASE("any subscripts and nesting of reductions") {
            "Y[i, n] = max(k in A[i]: relu(sum(c: (X[k, c] - X[i, c]) * W[c, n])) + A[i, k])",
            "Y[i, n] = sum(k in A[i]: tanh(max(c: X[i, c] * E[i, k, c])) * X[k, n], empty = s)",
            "Y[i, n] = max(a, b: X[i, a] * W[a, b] * W[b, n]) * mean(c < N / 3: s, empty = w[i])",
-           "let p[i, k in A[i], n] = softmax(softmax(E[i, k, n]) * s) + softmax(w[k]) * softmax(s)"
-           "Y[k, n] = mean(i in A[:, k]: p[i, k, n] * position(A[i, k]))",
+           ("let p[i, k in A[i], n] = softmax(softmax(E[i, k, n]) * s) + softmax(w[k]) * softmax(s)"
+            "Y[k, n] = mean(i in A[:, k]: p[i, k, n] * position(A[i, k]))"),
        }) {
     check_small(on_graph(body));
     check_small(on_graph(body).gradient());

@@ -1,11 +1,10 @@
 // The gradients of seeded random specs. SPARTILE_TEST_SEEDS=FIRST:COUNT draws others.
 #include <fmt/core.h>
 
-#include <cstdio>
-#include <cstdlib>
 #include <random>
 
 #include "tests/gradient/checks.hpp"
+#include "tests/support/seeds.hpp"
 
 using namespace spartile;
 using namespace spartile::test;
@@ -94,11 +93,7 @@ class Draw {
 
 template <class Check>
 void for_each_spec(unsigned count, const Check& check) {
-  unsigned first = 0;
-  if (const char* seeds = std::getenv("SPARTILE_TEST_SEEDS")) {
-    REQUIRE(std::sscanf(seeds, "%u:%u", &first, &count) == 2);
-  }
-  for (unsigned seed = first; seed < first + count; ++seed) {
+  for (const unsigned seed : seeds_to_draw(count)) {
     CAPTURE(seed);
     check(parse(Draw(seed).spec()).op(),
           Bindings{{"A", small_pattern(6, 6, seed)}, {"G", small_pattern(6, 6, ~seed)}, {"N", 3}});

@@ -58,6 +58,7 @@ struct Host {
   }
   Host(const Host&) = delete;
   Host& operator=(const Host&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): only the first call of `cuda` can throw.
   ~Host() { cuda().cuCtxDestroy(context); }
 
   template <class T>

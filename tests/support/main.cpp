@@ -5,4 +5,5 @@
 #include <catch2/catch.hpp>
 #endif
 
+// NOLINTNEXTLINE(bugprone-exception-escape): Catch2 reports what tests throw.
 int main(int count, char** arguments) { return Catch::Session().run(count, arguments); }

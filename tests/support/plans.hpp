@@ -34,6 +34,7 @@ inline const StepReport& main_step(const Report& report) { return report.steps[r
 
 inline std::vector<std::string> sources_of(const Report& report) {
   std::vector<std::string> sources;
+  sources.reserve(report.kernels.size());
   for (const KernelReport& kernel : report.kernels) sources.push_back(kernel.source);
   return sources;
 }

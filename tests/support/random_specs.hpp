@@ -3,25 +3,12 @@
 
 #include <fmt/core.h>
 
-#include <cstdio>
-#include <cstdlib>
-#include <numeric>
 #include <random>
 
 #include "tests/support/ops.hpp"
+#include "tests/support/seeds.hpp"
 
 namespace spartile::test {
-
-/// The seeds from 0 to below `count`, or those that SPARTILE_TEST_SEEDS=FIRST:COUNT names.
-inline std::vector<unsigned> seeds_to_draw(unsigned count) {
-  unsigned first = 0;
-  if (const char* seeds = std::getenv("SPARTILE_TEST_SEEDS")) {
-    REQUIRE(std::sscanf(seeds, "%u:%u", &first, &count) == 2);
-  }
-  std::vector<unsigned> seeds(count);
-  std::iota(seeds.begin(), seeds.end(), first);
-  return seeds;
-}
 
 class Draw {
  public:

@@ -22,7 +22,8 @@ class NoWarnings {
   NoWarnings(const NoWarnings&) = delete;
   ~NoWarnings() {
     set_log_callback(nullptr);
-    CHECK(warnings_ == "");
+    CAPTURE(warnings_);
+    CHECK(warnings_.empty());
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "base/utility.hpp"
+#include "tests/support/seeds.hpp"
 #include "tests/support/voxels.hpp"
 
 namespace spartile::test {
@@ -76,8 +77,7 @@ bool check_candidate(const Op& op, const Bindings& bindings, const Settings& sch
 }
 
 void check_candidates(std::size_t most) {
-  const char* seed = std::getenv("SPARTILE_TEST_SEEDS");
-  std::mt19937 random(seed ? std::atoi(seed) : 1);
+  std::mt19937 random(seeds_to_draw(1).at(0));
   for (const Case& tried : cases()) {
     CAPTURE(tried.spec);
     const Op op = builtin(tried.spec).op();

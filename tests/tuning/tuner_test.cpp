@@ -32,6 +32,7 @@ struct Tuned : Scratch {
 
 std::vector<Settings> schedules_of(const Report& report) {
   std::vector<Settings> schedules;
+  schedules.reserve(report.steps.size());
   for (const StepReport& step : report.steps) schedules.push_back(step.schedule);
   return schedules;
 }
