@@ -22,6 +22,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 add_link_options(-Wl,--as-needed)
+set(SPARTILE_LINK_CHECK -Wl,--no-undefined CACHE STRING
+    "For the libraries. Empty with Clang's sanitizers, whose runtime is linked into the program.")
 
 if(SKBUILD)
   # pip's build environment has NVIDIA's headers and NVRTC, for machines with no toolkit.

@@ -20,5 +20,5 @@ target_compile_features(spartile PUBLIC cxx_std_20)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(spartile PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
-target_link_options(spartile PRIVATE -Wl,--version-script=${exports} -Wl,--no-undefined)
+target_link_options(spartile PRIVATE -Wl,--version-script=${exports} ${SPARTILE_LINK_CHECK})
 add_dependencies(spartile spartile_sim)

@@ -31,4 +31,4 @@ target_compile_options(spartile_sim PRIVATE
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(spartile_sim PROPERTIES CXX_VISIBILITY_PRESET default LINK_DEPENDS ${exports})
 target_compile_options(spartile_sim PRIVATE -fno-semantic-interposition)
-target_link_options(spartile_sim PRIVATE -Wl,--version-script=${exports} -Wl,--no-undefined)
+target_link_options(spartile_sim PRIVATE -Wl,--version-script=${exports} ${SPARTILE_LINK_CHECK})
