@@ -1,6 +1,7 @@
 #include "cli/data/matrix_file.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "base/fail.hpp"
 #include "cli/data/files.hpp"
@@ -8,6 +9,22 @@
 #include "cli/data/text_reader.hpp"
 
 namespace spartile::data {
+namespace {
+
+// Columns in another order would be read without complaint, as another graph.
+void check_column_names(TextReader& reader) {
+  static const std::map<std::string, int> places{
+      {"source", 1}, {"src", 1}, {"from", 1}, {"row", 1},    {"target", 2},
+      {"dst", 2},    {"to", 2},  {"col", 2},  {"weight", 3}, {"value", 3}};
+  for (int place = 1; !reader.at_line_end(); ++place) {
+    const std::string name = reader.lowered_word("a column's name");
+    if (places.contains(name) && places.at(name) != place) {
+      reader.fail("column {} is '{}', but the order must be source, target, weight", place, name);
+    }
+  }
+}
+
+}  // namespace
 
 Matrix load_matrix(const std::string& source, std::uint64_t seed) {
   if (source.starts_with("gen:")) return generate_matrix(source, seed);
@@ -26,7 +43,10 @@ Matrix parse_edge_list(const std::string& name, std::string_view text) {
   std::int64_t vertices = 0;
   bool weighted = false;
   for (bool is_first = true; reader.next_line("#%"); is_first = false) {
-    if (is_first && reader.at_column_names()) continue;
+    if (is_first && reader.at_column_names()) {
+      check_column_names(reader);
+      continue;
+    }
     const std::int64_t source = reader.integer("an edge's source", 0, INT32_MAX - 1);
     const std::int64_t target = reader.integer("an edge's target", 0, INT32_MAX - 1);
     if (vertices == 0) weighted = !reader.at_line_end();

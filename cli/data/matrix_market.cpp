@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/text.hpp"
 #include "cli/data/matrix_file.hpp"
@@ -44,9 +43,7 @@ class MatrixMarketReader {
 
  private:
   int keyword(std::string_view what, const std::vector<std::string>& known) {
-    std::string word(reader_.word(what));
-    std::ranges::transform(word, word.begin(), [](unsigned char c) { return std::tolower(c); });
-    const auto found = std::ranges::find(known, word);
+    const auto found = std::ranges::find(known, reader_.lowered_word(what));
     if (found == known.end()) {
       reader_.fail("{} of a Matrix Market file is one of: {}", what, join(known));
     }

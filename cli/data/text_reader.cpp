@@ -82,6 +82,12 @@ std::string_view TextReader::word(std::string_view what) {
   return is_quoted ? field.substr(1, field.size() - 2) : field;
 }
 
+std::string TextReader::lowered_word(std::string_view what) {
+  std::string text(word(what));
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
+  return text;
+}
+
 std::int64_t TextReader::integer(std::string_view what, std::int64_t least, std::int64_t most) {
   const std::string_view field = without_plus(word(what));
   std::int64_t whole = 0;

@@ -25,6 +25,7 @@ class TextReader {
 
   // Each of these takes a field. `what` names it in a refusal.
   std::string_view word(std::string_view what);
+  std::string lowered_word(std::string_view what);
   std::int64_t integer(std::string_view what, std::int64_t least, std::int64_t most);
   /// Also reads Fortran's `1.5D-2`.
   double real(std::string_view what);

@@ -103,6 +103,10 @@ TEST_CASE("edge lists from spreadsheets and from numpy.savetxt") {
   }
   CHECK_THAT(refusal([] { data::parse_edge_list("e.csv", "ann bob\nbob cy\n"); }),
              contains("e.csv:2: an edge's source is 'bob'"));
+  CHECK_THAT(refusal([] { data::parse_edge_list("e.csv", "Weight,Source,Target\n5,0,1\n"); }),
+             contains("e.csv:1: column 1 is 'weight'"));
+  CHECK_THAT(refusal([] { data::parse_edge_list("e.csv", "id,src,dst\n0,0,1\n"); }),
+             contains("e.csv:1: column 2 is 'src'"));
   CHECK_THAT(refusal([] { data::parse_edge_list("e.csv", "0,1,5\n0,,2\n"); }),
              contains("e.csv:2: an edge's target is an empty cell"));
   CHECK_THAT(refusal([] { data::parse_edge_list("e.csv", "0,1,\n1,0,2"); }),
