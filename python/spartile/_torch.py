@@ -1,7 +1,8 @@
 """PyTorch: its tensors, and the operator `spartile::run`, which stands for every op.
 
 The operator is a pure function of its arguments: an op as text, the index arrays and the values.
-So it can be traced, cached and exported, and its gradient is another call of itself.
+So it can be traced, cached and exported, and its gradient is another call of itself. It costs far
+more than a small kernel, so calls that nothing traces go around it.
 """
 
 import contextlib
@@ -12,9 +13,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from spartile import _calls, _devices
+from spartile import _calls, _devices, _gradients
 from spartile._devices import HOST
-from spartile._errors import Error
 from spartile._libraries import LIBRARY_OF_TYPE, Array, Library
 from spartile._op import Op, op_from
 from spartile._signature import Bound, Sizes
@@ -28,8 +28,8 @@ class Torch(Library):
     def run(
         self, op: Op, supports: list[Any], values: list[Any], bound: Bound, device: str | None
     ) -> list[Array]:
-        if _needs_dispatcher(values):
-            return _dispatch(op, supports, values, bound, device)
+        if _is_watched(values):
+            return _run_watched(op, supports, values, bound, device)
         outputs = _calls.run(op, self, supports, values, bound, device)
         for at in op._signature.updated:
             torch.autograd.graph.increment_version(outputs[at])
@@ -80,11 +80,9 @@ _TYPES = {dtype: type for type, dtype in TORCH.dtypes.items()}
 
 
 def _needs_dispatcher(values: list[Any]) -> bool:
-    """Whether anything in PyTorch watches this call. If not, it can skip tens of microseconds."""
     if (
         torch.compiler.is_compiling()
         or torch._C._len_torch_dispatch_stack()
-        or torch._C._is_any_autocast_enabled()
         or torch._C._are_functorch_transforms_active()
         or torch._C._is_tracing()
     ):
@@ -92,45 +90,87 @@ def _needs_dispatcher(values: list[Any]) -> bool:
     for value in values:
         kind = type(value)
         if kind is Tensor or kind is torch.nn.Parameter:
-            if value.requires_grad and torch.is_grad_enabled() or value.is_conj() or value.is_neg():
+            if value.is_conj() or value.is_neg():
                 return True
         elif isinstance(value, Tensor):
             return True
     return False
 
 
-def _dispatch(
+def _is_watched(values: list[Any]) -> bool:
+    if _needs_dispatcher(values) or torch._C._is_any_autocast_enabled():
+        return True
+    return torch.is_grad_enabled() and any(getattr(each, "requires_grad", False) for each in values)
+
+
+def _run_watched(
     op: Op, supports: list[Any], values: list[Any], bound: Bound, device: str | None
 ) -> list[Tensor]:
     signature = op._signature
-    indices = []
-    numbers = []
-    for support in supports:
-        support.publish(TORCH)
-        indices += [torch.as_tensor(array) for array in support.arrays]
-        numbers += support.numbers
     tensors = [
         _scalar(value, parameter.name) if parameter.form == "scalar" else value
         for parameter, value in zip(signature.values, values, strict=True)
     ]
     for at in signature.updated.values():
         tensors[at] = tensors[at].clone()  # The gradient reads it as it was.
-    place = _place(op, indices, tensors)
+    place = _place(op, [array for support in supports for array in support.arrays], tensors)
     if torch.is_autocast_enabled(place.type) and not signature.updated:
         tensors = _autocast(op, tensors, bound, place)
     # The backward pass runs where the forward did, whatever is configured by then.
     device = device or ("cuda" if place.type == "cuda" else _devices.settings.device)
-
-    extents = [(name, value) for name, value in bound if not isinstance(value, str)]
-    types = [f"{name}={value}" for name, value in bound if isinstance(value, str)]
-    names = " ".join([name for name, _ in extents] + types)
-    outputs: list[Tensor] = _operator(
-        op._origin, device, indices, numbers, tensors, names, [value for _, value in extents]
-    )
+    outputs = _apply(supports, bound, device, op, tensors)
     return [
         values[signature.updated[at]].copy_(output) if at in signature.updated else output
         for at, output in enumerate(outputs)
     ]
+
+
+def _apply(
+    supports: list[Any], bound: Bound, device: str, op: Op, values: list[Tensor]
+) -> list[Tensor]:
+    """A call that changes no input, and that autograd records."""
+    if not _needs_dispatcher(values):
+        return list(_Eager.apply((supports, bound, device), op, *values))
+    indices = []
+    numbers = []
+    for support in supports:
+        support.publish(TORCH)
+        indices += [torch.as_tensor(array) for array in support.arrays]
+        numbers += support.numbers
+    extents = [(name, value) for name, value in bound if not isinstance(value, str)]
+    types = [f"{name}={value}" for name, value in bound if isinstance(value, str)]
+    names = " ".join([name for name, _ in extents] + types)
+    outputs: list[Tensor] = _operator(
+        op._origin, device, indices, numbers, values, names, [value for _, value in extents]
+    )
+    return outputs
+
+
+def _compute(
+    supports: list[Any], bound: Bound, device: str, op: Op, values: list[Tensor]
+) -> list[Tensor]:
+    values = list(values)
+    for at in op._signature.updated.values():
+        values[at] = values[at].clone(memory_format=torch.contiguous_format)
+    return _calls.run(op, TORCH, supports, values, bound, device)
+
+
+class _Eager(torch.autograd.Function):
+    """`setting` is the supports, the bindings and the device, which both passes share."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, setting: tuple[list[Any], Bound, str], op: Op, *values: Tensor
+    ) -> tuple[Tensor, ...]:
+        outputs = _compute(*setting, op, list(values))
+        if any(ctx.needs_input_grad):
+            ctx.run = functools.partial(_apply, *setting)
+            ctx.save_for_backward(*_gradients.remember(ctx, op, values, outputs))
+        return tuple(outputs)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        return None, None, *_gradients.gradients(ctx, ctx.saved_tensors, grads, ctx.run)
 
 
 def _scalar(value: Any, name: str) -> Tensor:
@@ -141,9 +181,11 @@ def _scalar(value: Any, name: str) -> Tensor:
     return torch.scalar_tensor(number, dtype=dtype, device=_CPU)
 
 
-def _place(op: Op, indices: list[Tensor], values: list[Tensor]) -> torch.device:
-    arrays = [value for at, value in enumerate(values) if at not in op._signature.scalars]
-    return (arrays + indices)[0].device if arrays or indices else _CPU
+def _place(op: Op, indices: list[Array], values: list[Tensor]) -> torch.device:
+    for at, value in enumerate(values):
+        if at not in op._signature.scalars:
+            return value.device
+    return torch.as_tensor(indices[0]).device if indices else _CPU
 
 
 def _autocast(op: Op, values: list[Tensor], bound: Bound, place: torch.device) -> list[Tensor]:
@@ -188,10 +230,7 @@ def _operator(
 ) -> list[Tensor]:
     op = op_from(origin)
     supports = [support.published() for support in _supports_of(op, indices, numbers)]
-    values = list(values)
-    for at in op._signature.updated.values():
-        values[at] = values[at].clone(memory_format=torch.contiguous_format)
-    return _calls.run(op, TORCH, supports, values, _bound_of(names, extents), device)
+    return _compute(supports, _bound_of(names, extents), device, op, values)
 
 
 @_operator.register_fake
@@ -217,50 +256,27 @@ def _shapes(
     ]
 
 
-@functools.lru_cache(maxsize=1024)
-def _gradient(op: Op, wanted: tuple[str, ...]) -> Op:
-    return op.gradient(*wanted)
-
-
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
-    origin, device, indices, numbers, values, names, extents = inputs
+    origin, ctx.device, indices, ctx.numbers, values, ctx.names, ctx.extents = inputs
     op = op_from(origin)
-    known = dict(zip(op._signature.value_names, values, strict=True))
-    wanted = tuple(name for name, value in known.items() if value.requires_grad)
-    ctx.derive = functools.partial(_gradient, op, wanted)
-    # An op that has no gradient is refused only if one is asked for.
-    with contextlib.suppress(Error):
-        needed = ctx.derive()._signature.position
-        outputs = zip(op._signature.output_names, output, strict=True)
-        known = {name: value for name, value in outputs if name in needed} | known
-    ctx.op, ctx.saved_names = op, list(known)
-    ctx.device, ctx.numbers, ctx.names, ctx.extents = device, numbers, names, extents
-    ctx.save_for_backward(*known.values(), *indices)
+    ctx.save_for_backward(*_gradients.remember(ctx, op, values, output), *indices)
     if not TORCH.is_tracing():  # Their plans are wanted for as long as the graph lives.
-        ctx.supports = [support.published() for support in _supports_of(op, indices, numbers)]
+        ctx.supports = [each.published() for each in _supports_of(op, indices, ctx.numbers)]
 
 
 def _backward(ctx: Any, grads: list[Tensor]) -> tuple[Any, ...]:
-    forward, gradient = ctx.op._signature, ctx.derive()
-    saved = ctx.saved_tensors
-    known = dict(zip(ctx.saved_names, saved, strict=False))
-    given = dict(zip(forward.output_names, grads, strict=True))
-    values = [
-        given[each.gradient_of].contiguous() if each.gradient_of else known[each.name]
-        for each in gradient._signature.values
-    ]
-    indices = list(saved[len(known) :])
-    results = _operator(
-        gradient._origin, ctx.device, indices, ctx.numbers, values, ctx.names, ctx.extents
-    )
-    found = {
-        each.gradient_of: result.to(known[each.gradient_of])
-        for each, result in zip(gradient._signature.outputs, results, strict=True)
-    }
+    saved, count = ctx.saved_tensors, len(ctx.saved_names)
+    indices = list(saved[count:])
+
+    def run(op: Op, values: list[Tensor]) -> Any:
+        return _operator(
+            op._origin, ctx.device, indices, ctx.numbers, values, ctx.names, ctx.extents
+        )
+
     nothing = [
         [None] * len(each) if isinstance(each, list) else None for each in ctx.needs_input_grad
     ]
-    return *nothing[:4], [found.get(name) for name in forward.value_names], *nothing[5:]
+    return *nothing[:4], _gradients.gradients(ctx, saved[:count], grads, run), *nothing[5:]
 
 
 _operator.register_autograd(_backward, setup_context=_remember)

@@ -87,11 +87,27 @@ def test_opcheck(name):
     torch.library.opcheck(operator, (origin, device, indices, numbers, values, *rest))
 
 
-def test_plain_calls_agree_with_the_operator(device):
-    for function, inputs in CASES.values():
-        with torch.no_grad():
-            plain = function(*inputs)
-        assert_close(plain, function(*inputs), rtol=0, atol=0)
+@pytest.mark.parametrize("name", CASES)
+def test_eager_calls_agree_with_the_operator(device, name):
+    function, inputs = CASES[name]
+
+    def step():
+        output = function(*inputs)
+        return output, torch.autograd.grad(output, inputs, output.detach())
+
+    with Recorder() as recorder:
+        expected = step()
+    assert len(recorder.calls) == 2
+    assert_close(step(), expected, rtol=0, atol=0)
+    with torch.no_grad():
+        assert_close(function(*inputs), expected[0], rtol=0, atol=0)
+
+
+def test_a_gradient_may_be_a_lazy_conjugate():
+    a, x = leaves(11, (4, 2), dtype=torch.complex128)
+    results = ops.spmm(graph(a), x), as_dense(a) @ x
+    seed = results[1].detach().conj()
+    assert_close(*(torch.autograd.grad(each, (a, x), seed) for each in results))
 
 
 def test_lazy_conjugates_and_versions():
@@ -240,7 +256,7 @@ def test_modules_that_hold_ops_can_be_copied_and_exported():
 
 def test_errors_pass_through_the_dispatcher():
     a, x = leaves(11, (5, 3))
-    with pytest.raises(InputError, match="must be 4"):
+    with Recorder(), pytest.raises(InputError, match="must be 4"):
         ops.spmm(graph(a), x)
     with pytest.raises(InputError, match="'bias' must be an array of torch"):
         ops.gcn(graph(a), x, x[0].detach().numpy())
