@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the named groups need and this machine lacks, and says so.
 #   build  the compiler, the libraries, NVRTC and NVIDIA's headers (always included)
+#   pip    what `pip install .` needs of Debian's Python
 #   test   Catch2, FFTW, the simulator's oracles, the tools that consume the package, and what
 #          builds and tests the Python package
 #   torch  PyTorch, PyTorch Geometric and spconv, which take 5 GB in .deps/torch
@@ -30,6 +31,7 @@ toolkit_has 'lib*/libnvrtc.so.1[23]' ||
 for group in "$@"; do
   case $group in
     build) ;;
+    pip) packages+=(python3-dev python3-venv) ;;
     test)
       packages+=(catch2 libfftw3-dev libvkfft-dev git pkg-config python3-dev)
       wheels+=(triton==3.5.1 nvidia-cutlass==4.2.0.0 nvidia-cuda-cccl==13.0.85 nanobind==2.15.0
@@ -51,7 +53,7 @@ for group in "$@"; do
       ;;
     fuzz) packages+=(clang libclang-rt-dev) ;;
     *)
-      echo "setup: unknown group '$group'; choose from build, test, torch, lint, bench and fuzz" >&2
+      echo "setup: unknown group '$group'; choose from build, pip, test, torch, lint, bench, fuzz" >&2
       exit 2
       ;;
   esac

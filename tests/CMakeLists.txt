@@ -1,6 +1,8 @@
 find_package(Catch2 QUIET)
-if(NOT Catch2_FOUND)
-  message(STATUS "No Catch2, so no tests: scripts/setup.sh test installs it")
+# Static, so that the GPU kit needs no FFTW on its host.
+find_library(SPARTILE_FFTW_LIBRARY libfftw3l.a)
+if(NOT Catch2_FOUND OR NOT SPARTILE_FFTW_LIBRARY)
+  message(STATUS "Catch2 or FFTW is missing, so no tests: scripts/setup.sh test installs them")
   return()
 endif()
 
@@ -22,9 +24,6 @@ endfunction()
 
 add_library(spartile_test_ops STATIC support/ops.cpp)
 target_link_libraries(spartile_test_ops PUBLIC spartile_data spartile_test_main)
-
-# Static, so that the GPU kit needs no FFTW on its host.
-find_library(SPARTILE_FFTW_LIBRARY libfftw3l.a REQUIRED)
 
 # These two programs run on a GPU too, as part of the GPU kit.
 spartile_test(kernels
@@ -105,6 +104,9 @@ set(host_environment
 add_test(NAME package_fetched
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/fetched.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 set_tests_properties(package_fetched PROPERTIES ENVIRONMENT "${host_environment}")
+add_test(NAME without_tests
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/without_tests.sh ${PROJECT_SOURCE_DIR})
+set_tests_properties(without_tests PROPERTIES ENVIRONMENT "${host_environment}")
 if(SPARTILE_INSTALL AND PROJECT_IS_TOP_LEVEL)
   add_test(NAME package_installed
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/installed.sh ${PROJECT_BINARY_DIR})

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# `make demo` installs nothing for the tests, yet a machine may have any part of what they need. The
+# project must configure without each: without_tests.sh SOURCE_FOLDER
+set -euxo pipefail
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# Set-up's wheels are not among the copied files.
+"$1/tests/package/snapshot.sh" "$1" "$work/spartile.git" >/dev/null
+git clone -q "$work/spartile.git" "$work/source"
+configure() { cmake -S "$work/source" -B "$work/build" -G Ninja "$@"; }
+configure -DCMAKE_DISABLE_FIND_PACKAGE_Catch2=ON | grep 'so no tests'
+configure -DCMAKE_DISABLE_FIND_PACKAGE_Catch2=OFF -DSPARTILE_FFTW_LIBRARY=OFF | grep 'so no tests'
+configure -USPARTILE_FFTW_LIBRARY | grep 'so no Python package'
