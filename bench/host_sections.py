@@ -179,7 +179,7 @@ HOST_SECTIONS = [
     ),
     Section(
         "selector",
-        lambda _: [[family] for family in ["spmm", "sddmm", "conv", "fft", "relax"]],
+        lambda _: [[family] for family in ["spmm", "sddmm", "conv", "fft", "paths", "bfs"]],
         selector_table,
         program="tuning.py",
         seconds=900,

@@ -27,11 +27,8 @@ FAMILIES = {
         ["fem:8", "powerlaw:6000:12", "uniform:512:160"],
     ),
     "conv": ("submanifold_conv C=32 F=32 P=gen:lidar:{}", ["1500", "6000"], ["2000", "4500"]),
-    "relax": (
-        "shortest_paths source=0 G=gen:{}",
-        ["road:50", "powerlaw:3000"],
-        ["road:64", "powerlaw:4000"],
-    ),
+    "paths": ("shortest_paths source=0 G=gen:{}", ["road:50"], ["road:64"]),
+    "bfs": ("bfs source=0 G=gen:{}", ["road:50", "powerlaw:3000"], ["road:64", "powerlaw:4000"]),
     "fft": ("fft3 X={} Y=48 Z=64", ["48"], ["40"]),
 }
 
