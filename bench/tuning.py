@@ -67,7 +67,8 @@ def judge_selector(binaries: str, cache: str, family: str) -> None:
     for name in left_out:
         plan = on(name, "plan")
         best = on(name, "tune -q --no-race-checks --no-store --exhaustive")
-        keys = [f"--set={setting}" for setting in settings_in(plan)]
+        # That path names a family, and is no choice.
+        keys = [f"--set={setting}" for setting in settings_in(plan) if setting != "path=traversal"]
         chosen = on(name, "tune -q --no-race-checks --no-store --budget 0", *keys)
         record = {
             "op": plan["op"],
