@@ -5,15 +5,38 @@
 
 #include <nlohmann/json.hpp>
 
+#include <concepts>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "runtime/binary.hpp"
 
 namespace spartile::runtime {
 
-using Json = nlohmann::ordered_json;
+/// The library would cast any number to any integer type, which wraps or is undefined.
+template <class T, class = void>
+struct ExactSerializer : nlohmann::adl_serializer<T> {};
+
+template <std::integral T>
+requires(!std::same_as<T, bool>) struct ExactSerializer<T> : nlohmann::adl_serializer<T> {
+  template <class Json>
+  static void from_json(const Json& json, T& value) {
+    const auto take = [&](const auto* number) {
+      if (number == nullptr || !std::in_range<T>(*number)) {
+        throw Json::out_of_range::create(406, "an integer that fits its field is expected", &json);
+      }
+      value = static_cast<T>(*number);
+    };
+    if (json.is_number_unsigned()) return take(json.template get_ptr<const std::uint64_t*>());
+    take(json.template get_ptr<const std::int64_t*>());
+  }
+};
+
+using Json =
+    nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, std::int64_t,
+                         std::uint64_t, double, std::allocator, ExactSerializer>;
 
 struct Format {
   std::string_view magic;  ///< At most 16 bytes.

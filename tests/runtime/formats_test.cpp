@@ -63,6 +63,20 @@ TEST_CASE("a damaged or newer bundle is refused, and an unknown field is passed 
   require_refusals<Bundle>(bundle_format, std::string(small_bundle().bytes()), "bundle");
 }
 
+TEST_CASE("a number that its field cannot hold is refused, and not cast") {
+  const Bundle bundle = small_bundle();
+  for (const char* field : {"/nvrtc", "/architectures/0", "/kernels/0/registers", "/recipes/0/spec",
+                            "/specs/0/text/1"}) {
+    for (const Json& number :
+         {Json(1e308), Json(0.5), Json(INT64_MIN), Json(UINT64_MAX), Json(true)}) {
+      CAPTURE(field, number.dump());
+      const auto change = [&](Json& index) { index.at(Json::json_pointer(field)) = number; };
+      CHECK_THROWS_WITH(Bundle::from_bytes(edited(bundle_format, bundle.bytes(), change), "x"),
+                        contains("x is a damaged bundle"));
+    }
+  }
+}
+
 TEST_CASE("a damaged or newer plan is refused, and an unknown field is passed over") {
   const Op op = builtin("spmm").op();
   const Report report =
