@@ -14,5 +14,5 @@ export SPARTILE_CACHE_DIR=build-fuzz/cache
 for target in "${targets[@]}"; do
   corpus=build-fuzz/corpus/$target
   build-fuzz/bin/spartile_fuzz "$corpus" -artifact_prefix="$corpus/" -max_total_time="$seconds" \
-    -timeout=20 -verbosity=0 -print_final_stats=1
+    -timeout=20 -mutate_depth=2 -verbosity=0 -print_funcs=0 -print_final_stats=1
 done

@@ -4,6 +4,8 @@
 
 #include <cstring>
 #include <regex>
+#include <set>
+#include <sstream>
 
 #include "base/embedded.hpp"
 #include "base/fail.hpp"
@@ -68,7 +70,7 @@ Seeds matrix_seeds() {
 
 // A few digits may rightly ask for as many rows as memory holds, which would only slow the search.
 void read_matrix(const std::string& text) {
-  static const std::regex large(R"((^|\D)(\d{7,9}|[12]\d{9})(\D|$)|[eE]\+?0*[1-9]\d*)");
+  static const std::regex large(R"((^|\D)0*([1-9]\d{6,8}|[12]\d{9})(\D|$)|[dDeE]\+?0*[1-9])");
   if (!std::regex_search(text, large)) data::parse_matrix("m", text);
 }
 
@@ -154,11 +156,27 @@ void read_profile(const std::string& input) {
   if (runtime.inspect(op, small_bindings(op)).steps[0].chosen_by != "profile") reject("skipped");
 }
 
+// A module is loaded and never run, so one use of each instruction says as much as the whole
+// kernel.
+std::string without_repeats(const std::string& ptx) {
+  static const std::regex statement(R"(\s*(//|\.loc|\.global|[a-z][\w.:]*(?=\s.*;$)).*)");
+  std::set<std::string> seen;
+  std::string kept;
+  std::istringstream lines(ptx.substr(0, ptx.find("\t.section")));
+  for (std::string line; std::getline(lines, line);) {
+    std::smatch match;
+    if (!std::regex_match(line, match, statement) || seen.insert(match[1]).second)
+      kept += line + "\n";
+  }
+  return kept;
+}
+
 Seeds ptx_seeds() {
   Seeds seeds;
   for (const Op& op : {doubling(), builtin("gcn").op(), builtin("sddmm").op()}) {
     const Plan plan = simulator().plan(op, small_bindings(op), {.packed_tensors = true});
-    for (const KernelReport& kernel : plan.report().kernels) seeds.push_back(kernel.ptx);
+    for (const KernelReport& kernel : plan.report().kernels)
+      seeds.push_back(without_repeats(kernel.ptx));
   }
   return seeds;
 }
