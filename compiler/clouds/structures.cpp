@@ -1,86 +1,12 @@
 #include "compiler/clouds/structures.hpp"
 
-#include <cmath>
-#include <numeric>
-
 #include "base/fail.hpp"
-#include "base/text.hpp"
-#include "base/utility.hpp"
-#include "compiler/codegen/kernel_writer.hpp"
-#include "compiler/patterns/indexing.hpp"
-#include "templates/common/radix_format.cuh"
+#include "compiler/clouds/pass.hpp"
 
 namespace spartile::compiler {
 namespace {
 
-constexpr int longest_key = 3 * radix_bits;
-constexpr int threads = 256;
-constexpr int wide_threads = 1 << radix_bits;
-
-// A kernel that belongs to no op. Sizes are all arguments, so that each is compiled just once.
-class Pass : public KernelWriter {
- public:
-  Pass(Program& program, const Problem& solved, const std::string& header, std::string function,
-       int block = threads)
-      : KernelWriter(program, solved, "conv/" + header, std::move(function), block, false) {
-    drop_op("voxels");
-  }
-
-  std::string cloud(const std::string& name, int structure) {
-    return fmt::format("Cloud{{{}, {}, {}}}",
-                       shared("CloudHeader", name + "_header", {structure, cloud_header}),
-                       shared("Voxel", name + "_voxels", {structure, cloud_voxels}),
-                       shared("Slot", name + "_table", {structure, cloud_table}));
-  }
-
-  std::string axes(const std::string& name, const Axes& values) {
-    std::vector<std::string> names;
-    for (const std::int32_t value : values) {
-      names.push_back(integer(fmt::format("{}{}", name, names.size()), value));
-    }
-    return "{" + join(names) + "}";
-  }
-
-  std::string window(const Window& shape) {
-    return "Window" + braced({axes("size", shape.size), axes("stride", shape.stride),
-                              axes("padding", shape.padding), axes("dilation", shape.dilation),
-                              integer("is_transposed", shape.is_transposed)});
-  }
-
-  std::string grid(const std::optional<Axes>& bounds, std::int32_t reach) {
-    return "Grid" + braced({"-" + integer("below", bounds ? 0 : reach),
-                            axes("end", bounds.value_or(Axes{reach, reach, reach}))});
-  }
-
-  static std::string braced(const std::vector<std::string>& parts) {
-    return "{" + join(parts) + "}";
-  }
-
-  void add_to(Structure& structure, const std::vector<std::string>& arguments,
-              std::int64_t blocks) {
-    Variant variant;
-    structure.launches.push_back(finish(variant, arguments, {blocks}));
-  }
-};
-
-// Enough for a thread to an item at full capacity, as far as the GPU holds them at once.
-std::int64_t blocks_for(const Problem& problem, std::int64_t items, int block = threads) {
-  constexpr int resident_threads = 2048;
-  return std::clamp<std::int64_t>(ceil_div(items, block), 1,
-                                  problem.target.multiprocessors * resident_threads / block);
-}
-
-// Calls `build(structure, number)` unless the program has it. Its sources must be there already.
-template <class Build>
-int add_structure(Program& program, dsl::TensorId owner, const std::string& key,
-                  const Build& build) {
-  const auto found = std::ranges::find_if(program.structures, [&](const Structure& other) {
-    return other.owner == owner && other.key == key;
-  });
-  const auto number = static_cast<int>(found - program.structures.begin());
-  if (found == program.structures.end()) build(program.structures.emplace_back(owner, key), number);
-  return number;
-}
+constexpr int wide_threads = 512;
 
 void add_frame_passes(Program& program, const Problem& problem, const Cloud& cloud,
                       Structure& structure, int self) {
@@ -128,35 +54,7 @@ void add_strided_passes(Program& program, const Problem& problem, const Cloud& c
                points, parent, self, cloud.window, true);
 }
 
-// Each block of the radix sort reads every part's histogram, which bounds the number of parts.
-std::int64_t sorting_parts(std::int64_t capacity) {
-  return std::clamp<std::int64_t>(capacity / (2 * wide_threads), 1, 128);
-}
-
-int key_bits(int taps, int splits) { return std::min<int>(ceil_div(taps, splits), longest_key); }
-
 }  // namespace
-
-// A Gray key has the taps that lie farthest from the centre on top, since those are the rarest.
-std::vector<std::int32_t> rank_taps(const Window& window, int splits, bool is_gray) {
-  const auto distance = [&](int tap) {
-    int sum = 0;
-    for (int axis = 2; axis >= 0; tap /= window.size[axis--]) {
-      sum += std::abs(2 * (tap % window.size[axis]) - window.size[axis] + 1);
-    }
-    return sum;
-  };
-  std::vector<std::int32_t> ranked;
-  for (int split = 0; split < splits; ++split) {
-    const int first = split * window.taps() / splits;
-    std::vector<std::int32_t> taps((split + 1) * window.taps() / splits - first);
-    std::iota(taps.rbegin(), taps.rend(), first);
-    if (is_gray) std::ranges::stable_sort(taps, std::greater{}, distance);
-    taps.resize(key_bits(window.taps(), splits), -1);
-    ranked.insert(ranked.end(), taps.begin(), taps.end());
-  }
-  return ranked;
-}
 
 int cloud_structure(Program& program, const Problem& problem, dsl::TensorId owner,
                     const Cloud& cloud) {
@@ -217,64 +115,6 @@ const MapSample* measure_map(Program& program, const Problem& problem, const Map
   });
   const auto found = problem.map_samples.find({map.from, key});
   return found != problem.map_samples.end() && found->second.pairs > 0 ? &found->second : nullptr;
-}
-
-argument::Shared order_structure(Program& program, const Problem& problem, const Map& map,
-                                 int splits, bool is_gray) {
-  const Cloud& cloud = *problem.clouds.at(map.from);
-  const int source = cloud_structure(program, problem, map.from, cloud);
-  const int bits = key_bits(map.window.taps(), splits);
-  const int passes = static_cast<int>(ceil_div(bits, radix_bits));
-  const std::int64_t parts = sorting_parts(cloud.capacity);
-  const std::string key = fmt::format("{} order in {} of {}", is_gray ? "Gray" : "mask", splits,
-                                      program.structures[map.structure].key);
-  const int number = add_structure(program, map.from, key, [&](Structure& structure, int self) {
-    for (int side = 0; side < 2; ++side) structure.add(8LL * splits * cloud.capacity);
-    const int tallies = structure.add(splits * parts * wide_threads * sizeof(std::int32_t));
-    structure.buffers.push_back(buffer_of(rank_taps(map.window, splits, is_gray)));
-    for (int launch = 0; launch < 2 * passes; ++launch) {
-      const int round = launch / 2;
-      Pass pass(program, problem, "order.cuh",
-                launch == 0       ? "key_voxels"
-                : launch % 2 == 0 ? "tally_voxels"
-                                  : "scatter_voxels",
-                wide_threads);
-      std::vector arguments{
-          "Sorting" +
-          Pass::braced({pass.shared("const CloudHeader", "cloud", {source, cloud_header}),
-                        pass.shared("Keyed", "from", {self, round % 2}),
-                        pass.shared("Keyed", "to", {self, 1 - round % 2}),
-                        pass.shared("int", "tallies", {self, tallies}),
-                        pass.integer("capacity", cloud.capacity), pass.integer("parts", parts),
-                        pass.integer("shift", round * radix_bits)})};
-      if (launch == 0) {
-        arguments.insert(arguments.end(),
-                         {"Neighbours" + Pass::braced({pass.shared("const int", "map", map.rows()),
-                                                       pass.integer("taps", map.window.taps())}),
-                          pass.shared("const int", "ranked", {self, tallies + 1}),
-                          pass.integer("bits", bits), pass.integer("is_gray", is_gray)});
-      }
-      pass.add_to(structure, arguments, splits * parts);
-    }
-  });
-  return {number, passes % 2};
-}
-
-std::vector<Work> order_work(const Target& target, double voxels, int taps, int splits) {
-  constexpr double per_bit = 10;
-  const int bits = key_bits(taps, splits);
-  const double parts = sorting_parts(static_cast<std::int64_t>(voxels));
-  std::vector<Work> launches;
-  for (int launch = 0; launch < 2 * ceil_div(bits, radix_bits); ++launch) {
-    Work& work = launches.emplace_back(Work::of_grid(target, splits * parts, wide_threads, 32));
-    const double keying =
-        launch == 0 ? per_bit * bits * std::ceil(voxels / parts / wide_threads) : 0;
-    work.add_warps(work.warps(),
-                   keying + radix_instructions(voxels / parts, parts, launch % 2 == 1));
-    work.add_loads(work.direct_load_bytes = voxels * (launch == 0 ? 4 * taps : 8 * splits));
-    work.global_store_bytes = launch % 2 * splits * voxels * sector_bytes;
-  }
-  return launches;
 }
 
 }  // namespace spartile::compiler

@@ -1,4 +1,4 @@
-// The arrays that are planned on the device, for every frame: hash tables, maps and orders.
+// The arrays that are planned on the device, for every frame: hash tables and maps.
 // Each function adds its structure to the program once, after those that it is made from.
 #pragma once
 
@@ -33,15 +33,5 @@ Map map_structure(Program& program, const Problem& problem, const dsl::Domain::W
 
 /// What the map holds for the present frame, if the problem says and there is one.
 const MapSample* measure_map(Program& program, const Problem& problem, const Map& map);
-
-/// Returns `splits` orders, by a Gray code or by the plain mask of each split's taps.
-argument::Shared order_structure(Program& program, const Problem& problem, const Map& map,
-                                 int splits, bool is_gray);
-
-/// The launches that such an order takes for each frame.
-std::vector<Work> order_work(const Target& target, double voxels, int taps, int splits);
-
-/// For each split, its taps from the key's top bit down, padded with -1.
-std::vector<std::int32_t> rank_taps(const Window& window, int splits, bool is_gray);
 
 }  // namespace spartile::compiler

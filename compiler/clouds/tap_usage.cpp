@@ -5,7 +5,7 @@
 #include <random>
 
 #include "base/utility.hpp"
-#include "compiler/clouds/structures.hpp"
+#include "compiler/clouds/tiling.hpp"
 
 namespace spartile::compiler {
 namespace {
@@ -74,27 +74,29 @@ void TapUsage::assume_surfaces() {
 const std::vector<TapUsage::Masks>& TapUsage::sorted(Reorder order, int splits) const {
   const auto [found, is_new] = sorted_.try_emplace({order, splits});
   if (!is_new) return found->second;
-  const bool is_gray = order == Reorder::similarity;
-  const std::vector<std::int32_t> ranked = rank_taps(window_, splits, is_gray);
+  const std::vector<std::uint32_t> bits = bits_of_taps(window_, order, splits);
   const std::size_t count = masks_.front().size();
   for (int split = 0; split < splits; ++split) {
-    std::vector<std::uint64_t> keyed(count, is_gray);
-    for (const int tap :
-         chunk(ranked, split, order == Reorder::none ? 0 : ranked.size() / splits)) {
-      for (std::size_t voxel = 0; voxel < count; ++voxel) {
-        keyed[voxel] =
-            keyed[voxel] << 1 | ((tap >= 0 && has_tap(voxel, tap)) ^ (keyed[voxel] & is_gray));
-      }
+    const int first = split * window_.taps() / splits;
+    const int end = (split + 1) * window_.taps() / splits;
+    std::vector<std::uint64_t> keyed(count);
+    for (std::size_t voxel = 0; voxel < count; ++voxel) {
+      std::uint32_t mask = 0;
+      for (int tap = first; tap < end; ++tap) mask |= has_tap(voxel, tap) ? bits[tap] : 0;
+      keyed[voxel] = std::uint64_t{order_key(mask, order == Reorder::similarity)} << 32 | voxel;
     }
-    for (std::size_t voxel = 0; voxel < count; ++voxel) keyed[voxel] = keyed[voxel] << 32 | voxel;
-    std::ranges::sort(keyed);
+    if (order == Reorder::similarity) {
+      constexpr int below_digit = 64 - order_digit_bits;
+      std::ranges::stable_sort(keyed, {}, [](std::uint64_t key) { return key >> below_digit; });
+    }
+    const std::size_t run = order == Reorder::similarity ? order_run : count;
+    for (std::size_t at = 0; at < count; at += run) {
+      std::sort(keyed.begin() + at, keyed.begin() + std::min(at + run, count));
+    }
 
     Masks own(masks_.size(), std::vector<std::uint64_t>(count));
     std::vector<std::uint64_t> wanted(masks_.size());
-    for (int tap = split * window_.taps() / splits; tap < (split + 1) * window_.taps() / splits;
-         ++tap) {
-      wanted[tap / 64] |= std::uint64_t{1} << tap % 64;
-    }
+    for (int tap = first; tap < end; ++tap) wanted[tap / 64] |= std::uint64_t{1} << tap % 64;
     for (std::size_t word = 0; word < own.size(); ++word) {
       for (std::size_t at = 0; at < count; ++at) {
         own[word][at] = masks_[word][static_cast<std::uint32_t>(keyed[at])] & wanted[word];
@@ -105,7 +107,7 @@ const std::vector<TapUsage::Masks>& TapUsage::sorted(Reorder order, int splits) 
   return found->second;
 }
 
-TapUsage::Live TapUsage::live(Reorder order, int splits, int group) const {
+const TapUsage::Live& TapUsage::live(Reorder order, int splits, int group) const {
   const auto [found, is_new] = live_.try_emplace({order, splits, group});
   Live& live = found->second;
   const std::size_t count = masks_.front().size();
@@ -123,7 +125,7 @@ TapUsage::Live TapUsage::live(Reorder order, int splits, int group) const {
         taps += std::popcount(std::reduce(own.begin(), own.end(), std::uint64_t{0}, std::bit_or{}));
       }
       live.mean += 1.0 * taps / groups;
-      live.most = std::max<double>(live.most, taps);
+      live.lengths[taps] += 1.0 / groups;
     }
   }
   return live;

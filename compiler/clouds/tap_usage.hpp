@@ -12,11 +12,11 @@ class TapUsage {
   TapUsage(const MapSample* sample, const Window& window, std::int64_t capacity);
 
   struct Live {
-    double mean = 0;  ///< Over all of its splits.
-    double most = 0;  ///< In any one split of any group.
+    double mean = 0;                ///< Over all of its splits.
+    std::map<int, double> lengths;  ///< For each count of taps, the splits of a group that have it.
   };
   /// The taps of a group of so many voxels.
-  Live live(Reorder order, int splits, int group) const;
+  const Live& live(Reorder order, int splits, int group) const;
 
   bool is_measured() const { return is_measured_; }
   double voxels() const { return voxels_; }

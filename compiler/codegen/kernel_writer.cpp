@@ -51,6 +51,14 @@ void KernelWriter::keep_resident(int blocks) {
   declaration_ = "SPARTILE_RESIDENT_KERNEL(Config::threads, Config::resident)";
 }
 
+void KernelWriter::allow_registers(int registers, int shared_bytes) {
+  // The source is the same for all GPUs, so it goes by the largest, within what all of them accept.
+  constexpr int most_blocks = 16;
+  constexpr int most_threads = 1536;
+  const int blocks = model::Gpu::typical(90).resident_blocks(threads_, registers, shared_bytes);
+  keep_resident(std::min({blocks, most_blocks, most_threads / threads_}));
+}
+
 std::string KernelWriter::add(Parameter parameter) {
   if (std::ranges::count(parameters_, parameter.name, &Parameter::name) == 0) {
     parameters_.push_back(parameter);

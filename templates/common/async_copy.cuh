@@ -20,9 +20,22 @@ __device__ inline unsigned opaque(unsigned value) {
   return value;
 }
 
+// What lies so many bytes further on in shared memory, with 32-bit arithmetic.
+template <class T>
+__device__ inline T& shared_at(const void* base, unsigned bytes) {
+  return *static_cast<T*>(__cvta_shared_to_generic(shared_address(base) + bytes));
+}
+
 template <class T>
 __device__ inline T* opaque_address(T* shared) {
   return static_cast<T*>(__cvta_shared_to_generic(opaque(shared_address(shared))));
+}
+
+template <class T>
+__device__ inline T* opaque_global(T* global) {
+  unsigned long long address = __cvta_generic_to_global(global);
+  asm volatile("" : "+l"(address));
+  return static_cast<T*>(__cvta_global_to_generic(address));
 }
 
 // Through L1, for data that neighbouring warps may want too. cp.async moves at least 4 bytes, so a
@@ -77,6 +90,23 @@ __device__ inline void copy_async_cg_zfill(void* to, const void* from, bool exis
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
                "l"(__cvta_generic_to_global(from)), "r"(exists ? 16 : 0)
                : "memory");
+}
+
+// For a gather: if `row` is negative, it writes zeros and does not read `from`. ptxas makes one
+// predicate of this test, and three instructions of the same in C++.
+template <class T, class From>
+__device__ inline void copy_async_or_zeros(T& to, const From& from, int row) {
+  static_assert(sizeof(T) == sizeof(From));
+  if constexpr (sizeof(T) == 16) {
+    asm volatile(
+        "{ .reg .pred p; .reg .b32 bytes; setp.ge.s32 p, %2, 0; selp.b32 bytes, 16, 0, p;"
+        "  cp.async.cg.shared.global [%0], [%1], 16, bytes; }" ::"r"(shared_address(&to)),
+        "l"(__cvta_generic_to_global(&from)), "r"(row)
+        : "memory");
+  } else {
+    if (row < 0) to = {};
+    copy_async(to, from, row >= 0);
+  }
 }
 
 __device__ inline void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }

@@ -57,7 +57,7 @@ struct RadixPass {
       const bool exists = first + lane_id() < run.end;
       const Keyed item = from[exists ? first + lane_id() : first];
       const unsigned d = digit(item.key);
-      const unsigned peers = lanes_with(d) & ballot(exists);
+      const unsigned peers = lanes_with<radix_bits>(d) & ballot(exists);
       const int rank = rank_among(peers);
       const int start = next[d];
       sync_warp();
@@ -78,18 +78,6 @@ struct RadixPass {
       all += tally;
     }
     return scan_block<radix_digits>(all).before + earlier;
-  }
-
-  // The lanes that hold the same digit, as `match.any` would find them.
-  __device__ static unsigned lanes_with(unsigned digit) {
-    unsigned same = ~0u;
-#pragma unroll
-    for (int bit = 0; bit < radix_bits; ++bit) {
-      const bool is_set = (digit >> bit & 1) != 0;
-      const unsigned set = ballot(is_set);
-      same &= is_set ? set : ~set;
-    }
-    return same;
   }
 };
 

@@ -10,14 +10,16 @@ struct PrefixSum {
   int total;
 };
 
+// Only the first `Lanes` count.
+template <int Lanes = warp_size>
 __device__ inline PrefixSum scan_warp(int value) {
   int through = value;
 #pragma unroll
-  for (int distance = 1; distance < warp_size; distance *= 2) {
+  for (int distance = 1; distance < Lanes; distance *= 2) {
     const int earlier = shuffle<warp_size>(through, lane_id() - distance);
     if (lane_id() >= distance) through += earlier;
   }
-  return {through - value, shuffle<warp_size>(through, warp_size - 1)};
+  return {through - value, shuffle<warp_size>(through, Lanes - 1)};
 }
 
 // The whole block calls this together.
@@ -27,12 +29,11 @@ __device__ inline PrefixSum scan_block(int value) {
   const PrefixSum in_warp = scan_warp(value);
   if (lane_id() == 0) warp_sums[threadIdx.x / warp_size] = in_warp.total;
   __syncthreads();
-  PrefixSum result{in_warp.before, 0};
-#pragma unroll
-  for (int warp = 0; warp < Threads / warp_size; ++warp) {
-    if (warp < threadIdx.x / warp_size) result.before += warp_sums[warp];
-    result.total += warp_sums[warp];
-  }
+  const int own = lane_id() < Threads / warp_size ? warp_sums[lane_id()] : 0;
+  const PrefixSum of_warps = scan_warp<Threads / warp_size>(own);
+  const PrefixSum result{
+      in_warp.before + shuffle<warp_size>(of_warps.before, threadIdx.x / warp_size),
+      of_warps.total};
   __syncthreads();
   return result;
 }

@@ -34,6 +34,24 @@ __device__ inline unsigned ballot(bool condition) {
 // How many of these lanes come before this one.
 __device__ inline int rank_among(unsigned lanes) { return __popc(lanes & ((1u << lane_id()) - 1)); }
 
+// The lanes that hold the same number of `Bits` bits, as `match.any` would find them.
+template <int Bits>
+__device__ inline unsigned lanes_with(unsigned number) {
+  unsigned same = ~0u;
+#pragma unroll
+  for (int bit = 0; bit < Bits; ++bit) {
+    const bool is_set = (number >> bit & 1) != 0;
+    const unsigned set = ballot(is_set);
+    same &= is_set ? set : ~set;
+  }
+  return same;
+}
+
+__device__ inline unsigned or_of_lanes(unsigned bits) {
+  asm volatile("redux.sync.or.b32 %0, %0, 0xffffffff;" : "+r"(bits));
+  return bits;
+}
+
 // Whether any group of `Lanes` lanes meets a condition that its own lanes agree on.
 template <int Lanes>
 __device__ inline bool any_group(bool condition) {

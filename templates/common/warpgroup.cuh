@@ -107,6 +107,7 @@ class WarpgroupProduct {
   __device__ float total(int half, int group, int e) const {
     return (Promotes ? promoted_ : totals_)[4 * group + 2 * half + e];
   }
+  __device__ auto& totals() { return Promotes ? promoted_ : totals_; }
 
  private:
   __device__ void start(unsigned long long left, unsigned long long right) {

@@ -9,9 +9,10 @@ struct alignas(16) Voxel {
   int batch;
   int at[3];
 
+  // With `&&`, each word would be loaded only after the one before it had been compared.
   __device__ bool operator==(const Voxel& other) const {
-    return batch == other.batch && at[0] == other.at[0] && at[1] == other.at[1] &&
-           at[2] == other.at[2];
+    return ((batch ^ other.batch) | (at[0] ^ other.at[0]) | (at[1] ^ other.at[1]) |
+            (at[2] ^ other.at[2])) == 0;
   }
 };
 

@@ -71,19 +71,63 @@ struct MapStatistics {
 // The rows that a lane of pooling or of a depthwise layer has in flight.
 constexpr int window_gathers = 4;
 
-// A block of the implicit GEMM keeps the neighbours for so many taps at once, one for each lane.
-constexpr int staged_taps = 32;
+// A block orders a *run* of so many voxels, first by one digit of their keys and then by all.
+constexpr int order_run = 1024;
+constexpr int order_digit_bits = 6;
+constexpr int order_digits = 1 << order_digit_bits;
 
-// Its shared memory: the ring, each voxel's row, and for each tap a bit and a neighbour per voxel.
-constexpr int gemm_shared_bytes(int ring_bytes, int voxels, int taps) {
-  return ring_bytes + 4 * voxels + staged_taps * voxels / 8 + taps * 4 * (voxels + 1);
+// A Gray key is the mask's rank in a Gray code, whose neighbours differ in one bit.
+constexpr unsigned order_key(unsigned mask, bool is_gray) {
+  for (int distance = 1; is_gray && distance < 32; distance *= 2) mask ^= mask >> distance;
+  return mask;
 }
 
-constexpr int most_gemm_warps = 16;
+struct alignas(8) KeyedRow {
+  int row;
+  unsigned key;
+};
 
-// The same on warpgroups: the ring, each warp's taps, and for each tap a neighbour per voxel.
-constexpr int warpgroup_gemm_shared_bytes(int ring_bytes, int voxels, int taps) {
-  return ring_bytes + 4 * most_gemm_warps + taps * 4 * (voxels + 4);
+// The voxels of one run that have one digit.
+struct alignas(8) Bucket {
+  int place;   // Of its first voxel, in the order by digit.
+  int stored;  // Where that voxel lies.
+};
+
+// A *tile* is some neighbouring voxels of an order. This is a tap that at least one of them has.
+template <int Voxels>
+struct alignas(16) TileTap {
+  int tap;
+  unsigned groups;                     // A bit for each 8 voxels of which any has it.
+  alignas(16) int neighbours[Voxels];  // -1 where there is none.
+};
+
+constexpr int tile_tap_bytes(int voxels) { return 16 + 4 * voxels; }
+
+// What one block of the implicit GEMM does: all of a tile's taps, or one of several pieces of them.
+struct alignas(16) TileTask {
+  int split;
+  int tile;
+  int first_tap;  // Among those that the tile has.
+  int taps;
+  int piece;
+  int pieces;
+  int first_partial;  // The pieces' totals lie from here on.
+};
+
+// The most taps that a task gets. Cutting a tile into `pieces` pays only as long as it would
+// otherwise hold up the rest, and so no task need be shorter than a share of all the taps.
+constexpr int task_taps(int split_taps, int pieces, int all_taps, int shares) {
+  const int piece = (split_taps + pieces - 1) / pieces;
+  const int share = (all_taps + shares - 1) / shares;
+  return share <= piece ? piece : share < split_taps ? share : split_taps;
+}
+
+// A block keeps so many of its taps in shared memory at once.
+constexpr int staged_taps = 32;
+
+// Its shared memory: the ring, each voxel's row, and the taps.
+constexpr int gemm_shared_bytes(int ring_bytes, int voxels, int taps) {
+  return ring_bytes + 4 * voxels + taps * tile_tap_bytes(voxels);
 }
 
 // Voxel pairs that a warp of the weight gradient lists at once.

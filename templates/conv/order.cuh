@@ -1,58 +1,146 @@
-// Sorts voxels by their masks of taps, so that a GEMM block's voxels have much the same taps and
-// can skip the others. Each split of the taps has an order of its own, and a block owns one part of
-// one split.
+// Sorts voxels by keys made from their taps, so that the voxels of a tile have much the same taps
+// and can skip the others. Each split of the taps has an order of its own.
+//
+// A pass of this stable radix sort is one launch. Each block sorts only its own run by the digit,
+// and the last block to end works out where each bucket belongs. Whoever reads the order looks its
+// places up among those, so nothing is moved across runs.
 #pragma once
 
-#include "common/radix_sort.cuh"
+#include "common/scan.cuh"
+#include "common/search.cuh"
 #include "conv/cloud.cuh"
+#include "scheduler/ordering.cuh"
 
 namespace spartile {
 
-struct Sorting {
-  const CloudHeader* cloud;
-  Keyed* from;  // [split][capacity], as is `to`
-  Keyed* to;
-  int* tallies;
-  int capacity;
-  int parts;
-  int shift;
+// One split's taps, and its run of places in that split's order.
+struct Run {
+  int split;
+  int number;
+  int first_tap;
+  int end_tap;
 
-  __device__ int split() const { return blockIdx.x / parts; }
-  __device__ long long start() const { return (long long)split() * capacity; }
-  __device__ RadixPass pass() const {
-    return {cloud->count, shift, int(blockIdx.x % parts), parts,
-            tallies + split() * parts * radix_digits};
+  __device__ int place() const { return number * order_run + threadIdx.x; }
+};
+
+struct Ordering {
+  const CloudHeader* cloud;
+  Neighbours neighbours;
+  int splits;
+  int places;  // For each split: the capacity, in whole runs.
+
+  __device__ int runs() const { return (cloud->count + order_run - 1) / order_run; }
+
+  template <class Visit>
+  __device__ void for_each_run(Visit visit) const {
+    for (int run = blockIdx.x, count = runs(); run < splits * count; run += gridDim.x) {
+      const int split = run / count, taps = neighbours.taps;
+      visit(Run{split, run % count, split * taps / splits, (split + 1) * taps / splits});
+    }
   }
 };
 
-// `ranked` lists each split's taps from the key's top bit down, padded with -1. A Gray key is the
-// mask's rank in a Gray code, whose neighbours differ in one tap. It is inverted, so that the
-// voxels with the most work come first.
-template <class Config>
-__device__ void key_voxels(const Sorting& plan, const Neighbours& neighbours, const int* ranked,
-                           int bits, bool is_gray) {
-  ranked += plan.split() * bits;
-  plan.pass().histogram([&](int row) {
-    unsigned key = is_gray;
-#pragma unroll 9
-    for (int bit = 0; bit < bits; ++bit) {
-      const bool has_tap = ranked[bit] >= 0 && neighbours.at(row, ranked[bit]) >= 0;
-      key = key << 1 | (has_tap ^ (key & is_gray));
+// The result of a pass.
+struct Bucketed {
+  KeyedRow* rows;   // [split][place], or null before the first pass.
+  Bucket* buckets;  // [split][digit][run]
+
+  __device__ Bucket* buckets_of(const Ordering& order, int split) const {
+    return buckets + split * (order.places / order_run * order_digits);
+  }
+
+  // The voxel at this thread's place. Those past the end sort last.
+  __device__ KeyedRow voxel(const Ordering& order, const Run& run) const {
+    const int place = run.place();
+    if (place >= order.cloud->count) return {-1, ~0u};
+    if (rows == nullptr) return {place, 0};
+    const Bucket* const own = buckets_of(order, run.split);
+    const Bucket bucket = own[search_by_thread(1, order.runs() * order_digits,
+                                               [&](int at) { return own[at].place <= place; }) - 1];
+    return rows[(long long)run.split * order.places + bucket.stored + (place - bucket.place)];
+  }
+};
+
+// A voxel's mask is the union of its taps' bits. A warp reads a row at a time, a lane for each tap.
+__device__ inline unsigned mask_of(const Ordering& order, const Run& run, const unsigned* tap_bits) {
+  const int first_row = run.place() - lane_id(), last_row = order.cloud->count - 1;
+  unsigned mask = 0;
+#pragma unroll 1
+  for (int first = run.first_tap; first < run.end_tap; first += warp_size) {
+    const int tap = min(first + lane_id(), run.end_tap - 1);
+    const unsigned bits = tap_bits[tap];
+    int others[warp_size];
+#pragma unroll
+    for (int v = 0; v < warp_size; ++v) {
+      others[v] = order.neighbours.at(min(first_row + v, last_row), tap);
     }
-    key &= (1u << bits) - 1;
-    plan.from[plan.start() + row] = {key, row};
-    return key;
+#pragma unroll
+    for (int v = 0; v < warp_size; ++v) {
+      const unsigned found = or_of_lanes(others[v] >= 0 ? bits : 0);
+      if (v == lane_id()) mask |= found;
+    }
+  }
+  return mask;
+}
+
+// Sorts the block's voxels by their digits, and leaves each bucket's size as its place.
+__device__ inline void bucket_run(const Ordering& order, const Run& run, const Bucketed& to,
+                                  KeyedRow voxel, int shift) {
+  constexpr int warps = order_run / warp_size;
+  __shared__ int counts[order_digits + 1][warps];
+  static_assert(order_digits * warps == 2 * order_run);
+  int* const own = &counts[0][0] + 2 * threadIdx.x;
+  own[0] = own[1] = 0;
+  __syncthreads();
+
+  const unsigned digit = (voxel.key >> shift) % order_digits;
+  const unsigned peers = lanes_with<order_digit_bits>(digit) & ballot(voxel.row >= 0);
+  int& in_warp = counts[digit][threadIdx.x / warp_size];
+  if (voxel.row >= 0 && rank_among(peers) == 0) in_warp = __popc(peers);
+  __syncthreads();
+  const PrefixSum scanned = scan_block<order_run>(own[0] + own[1]);
+  own[1] = scanned.before + own[0];
+  own[0] = scanned.before;
+  if (threadIdx.x == 0) counts[order_digits][0] = scanned.total;
+  __syncthreads();
+
+  const int first = run.number * order_run;
+  if (voxel.row >= 0) {
+    to.rows[(long long)run.split * order.places + first + in_warp + rank_among(peers)] = voxel;
+  }
+  if (const int d = threadIdx.x; d < order_digits) {
+    to.buckets_of(order, run.split)[d * order.runs() + run.number] = {
+        counts[d + 1][0] - counts[d][0], first + counts[d][0]};
+  }
+  __syncthreads();
+}
+
+// Turns the buckets' sizes into their places.
+__device__ inline void place_buckets(Bucket* buckets, int count) {
+  const int share = (count + order_run - 1) / order_run;
+  const int begin = threadIdx.x * share, end = min(begin + share, count);
+  int voxels = 0;
+  for (int at = begin; at < end; ++at) voxels += buckets[at].place;
+  int place = scan_block<order_run>(voxels).before;
+  for (int at = begin; at < end; ++at) {
+    const int size = buckets[at].place;
+    buckets[at].place = place;
+    place += size;
+  }
+}
+
+template <class Config>
+__device__ void bucket_voxels(const Ordering& order, const Bucketed& from, const Bucketed& to,
+                              const unsigned* tap_bits, bool is_gray, int shift, unsigned* ticket) {
+  order.for_each_run([&](const Run& run) {
+    KeyedRow voxel = from.voxel(order, run);
+    if (from.rows == nullptr) voxel.key = order_key(mask_of(order, run, tap_bits), is_gray);
+    bucket_run(order, run, to, voxel, shift);
   });
-}
-
-template <class Config>
-__device__ void tally_voxels(const Sorting& plan) {
-  plan.pass().histogram([&](int at) { return plan.from[plan.start() + at].key; });
-}
-
-template <class Config>
-__device__ void scatter_voxels(const Sorting& plan) {
-  plan.pass().scatter(plan.from + plan.start(), plan.to + plan.start());
+  if (!block_arrives_last(ticket, gridDim.x)) return;
+  for (int split = 0; split < order.splits; ++split) {
+    place_buckets(to.buckets_of(order, split), order.runs() * order_digits);
+  }
 }
 
 }  // namespace spartile

@@ -21,6 +21,14 @@ struct Partials {
   }
 };
 
+template <int Count>
+__device__ bool are_finite(const float (&totals)[Count]) {
+  float sums[4]{};  // Four chains, so that each need not wait for the last.
+#pragma unroll
+  for (int e = 0; e < Count; ++e) sums[e % 4] += totals[e] * 0;
+  return sums[0] + sums[1] + sums[2] + sums[3] == 0;
+}
+
 // Padding zeros and the split into TF32 parts turn an Inf, or a huge number, into NaN, also in
 // totals that do not depend on it. So totals that are not finite are redone term by term.
 template <class Config, class Op>
@@ -49,10 +57,7 @@ __device__ void add_parts(const Op& op, const Partials& partials) {
 #pragma unroll
     for (int e = 0; e < Config::vector; ++e) totals.items[e] += own[e];
   }
-  float nan_check = 0;
-#pragma unroll
-  for (const float total : totals.items) nan_check += total * 0;
-  if (nan_check != 0) return redo_vector<Config>(op, at);
+  if (!are_finite(totals.items)) return redo_vector<Config>(op, at);
   op.finish(at, totals);
 }
 

@@ -1,10 +1,9 @@
-// The implicit GEMM of gemm.cuh on warpgroups, with voxels on wgmma's 64-long side.
-//
-// A warp owns 16 of the block's voxels: it finds their neighbours, gathers them, and ends with
-// their totals. A warpgroup skips the taps that none of its 64 voxels has.
+// The implicit GEMM on `wgmma`, with voxels on its 64-long side. A warp ends with the totals of 16
+// voxels, and a warpgroup skips the taps that none of its 64 has.
 #pragma once
 
 #include "common/warpgroup.cuh"
+#include "conv/blocking.cuh"
 #include "conv/gemm.cuh"
 
 namespace spartile {
@@ -32,70 +31,46 @@ __device__ void pack_lines(const Op& op, int features, int channels, const Weigh
 }
 
 template <class Config, class Op>
-class WarpgroupGemmBlock {
-  static constexpr int voxels = Config::voxels;
-  static constexpr int warps = Config::threads / warp_size;
-  static constexpr int warp_voxels = voxels / warps;
-  static_assert(warp_voxels == 16);
+class WarpgroupGemm {
+  static_assert(Config::voxels == Config::threads / warpgroup_threads * warpgroup_rows);
+  using Stage = WarpgroupStage<Config::voxels, Config::slice>;
+  using Cursor = StepCursor<Config>;
 
-  using Stage = WarpgroupStage<voxels, Config::slice>;
-  using Ids = Vector<int, 4>;  // The voxels that 8 lanes gather.
-
-  // Only as many rows of `ids` exist as a split has taps.
   struct Shared {
     Stage ring[Config::stages];
-    unsigned taps_of_warp[most_gemm_warps];
-    Ids ids[staged_taps][voxels / 4 + 1];
+    StagedTile<Config::voxels> tile;
   };
-  static_assert(sizeof(Shared::ring) + sizeof(Shared::taps_of_warp) + sizeof(Shared::ids) ==
-                warpgroup_gemm_shared_bytes(sizeof(Shared::ring), voxels, staged_taps));
 
  public:
-  __device__ WarpgroupGemmBlock(const Op& op, const GemmPlan& plan, int channels, int slice)
+  __device__ WarpgroupGemm(const Op& op, const GemmPlan& plan, int channels, int slice)
       : op_(op), plan_(plan), channels_(channels), slice_(slice) {}
 
-  __device__ void take_voxels(int first, int count, int split) {
-    row_ = plan_.row_at(split, first + warp_ * warp_voxels + lane_id() % warp_voxels, count);
-  }
+  __device__ auto& tile() const { return shared_.tile; }
+  __device__ auto& totals() { return product_.totals(); }
 
-  __device__ void add_taps(int first_tap, int taps, int piece) {
-    __syncthreads();
-    stage_neighbours(first_tap, taps);
-    __syncthreads();
-    const unsigned live_taps = taps_of(0, warps);
-    const unsigned own_taps = taps_of(warp_ / 4 * 4, 4);
-    const int all_steps = __popc(live_taps) * plan_.chunks;
-    const int first = all_steps * piece / plan_.pieces;
-
-    TapCursor fetched(live_taps, first, plan_.chunks), current = fetched;
+  __device__ void add_taps(int taps) {
+    Cursor fetched{tile().taps}, current = fetched;
     product_.add(
-        shared_.ring, all_steps * (piece + 1) / plan_.pieces - first,
+        shared_.ring, taps * plan_.chunks,
         [&](Stage& stage) {
-          if ((own_taps >> fetched.tap() & 1) != 0) gather(stage, fetched);
+          if (is_live(fetched)) gather(stage, fetched);
           const auto* const packed = static_cast<const decltype(stage.right)*>(plan_.weights);
           stage.right.template fetch<Config::threads>(
-              packed[plan_.weights_at(slice_, first_tap + fetched.tap(), fetched.chunk)]);
+              packed[plan_.weights_at(slice_, fetched.tap->tap, fetched.chunk)]);
           fetched.advance(plan_.chunks);
         },
         [&] {
-          const int tap = current.tap();
+          const bool multiplies = is_live(current);
           current.advance(plan_.chunks);
-          return warps == 4 || (own_taps >> tap & 1) != 0;
+          return multiplies;
         });
-  }
-
-  __device__ float nan_check() const {
-    float sum = 0;
-#pragma unroll
-    for (int v = 0; v < Config::slice / 2; ++v) sum += product_.total(v % 2, v / 4, v / 2 % 2) * 0;
-    return sum;
   }
 
   template <bool Unrolls, class Visit>
   __device__ void for_each_result(int features, Visit visit) const {
 #pragma unroll(Unrolls ? 2 : 1)
     for (int half = 0; half < 2; ++half) {
-      const int row = shuffle<warp_size>(row_, lane_id() / 4 + 8 * half);
+      const int row = tile().rows[16 * warp_ + lane_id() / 4 + 8 * half];
 #pragma unroll(Unrolls ? Config::slice / 4 : 1)
       for (int own = 0; own < Config::slice / 4; own += Config::vector) {
         const int feature = slice_ * Config::slice + own / 8 * 32 + lane_id() % 4 * 8 + own % 8;
@@ -107,43 +82,21 @@ class WarpgroupGemmBlock {
   }
 
  private:
-  // A lane for each tap.
-  __device__ void stage_neighbours(int first_tap, int taps) {
-    const int tap = lane_id();
-    Ids ids[warp_voxels / 4];
-    bool is_live = false;
-#pragma unroll
-    for (int v = 0; v < warp_voxels; ++v) {
-      const int row = shuffle<warp_size>(row_, v);
-      ids[v / 4].items[v % 4] = plan_.neighbour(tap < taps ? row : -1, first_tap + tap);
-    }
-#pragma unroll
-    for (int v = 0; v < warp_voxels; ++v) is_live |= ids[v / 4][v % 4] >= 0;
-#pragma unroll
-    for (int quad = 0; quad < warp_voxels / 4; ++quad) {
-      if (tap < taps) shared_.ids[tap][warp_ * warp_voxels / 4 + quad] = ids[quad];
-    }
-    const unsigned live_taps = ballot(is_live);
-    if (tap == 0) shared_.taps_of_warp[warp_] = live_taps;
+  // The shuffle shows ptxas that this is warp-uniform. Otherwise it would serialise the wgmmas.
+  __device__ bool is_live(const Cursor& step) const {
+    return Config::voxels == warpgroup_rows ||
+           (shuffle<warp_size, int>(step.tap->groups, 0) >> warp_ / 4 * 8 & 0xff) != 0;
   }
 
-  // The shuffle shows ptxas that the mask is warp-uniform. Otherwise it would serialise the wgmmas.
-  __device__ unsigned taps_of(int first_warp, int count) const {
-    unsigned taps = 0;
-#pragma unroll
-    for (int warp = 0; warp < count; ++warp) taps |= shared_.taps_of_warp[first_warp + warp];
-    return shuffle<warp_size, int>(taps, 0);
-  }
-
-  __device__ void gather(Stage& stage, const TapCursor& step) const {
-    const unsigned quad = threadIdx.x / line_runs, run = threadIdx.x % line_runs;
-    const Ids ids = shared_.ids[step.tap()][quad];
+  __device__ void gather(Stage& stage, const Cursor& step) const {
+    const unsigned first = threadIdx.x / line_runs * 4, run = threadIdx.x % line_runs;
+    const auto rows = reinterpret_cast<const Vector<int, 4>&>(step.tap->neighbours[first]);
     const int channel = step.chunk * line_length + run * run_length;
 #pragma unroll
     for (int v = 0; v < 4; ++v) {
-      copy_async_cg_zfill(stage.left.at(4 * quad + v, run),
-                          &op_.input({.column = ids[v], .feature = channel}),
-                          ids[v] >= 0 && channel < channels_);
+      const int row = channel < channels_ ? rows[v] : -1;
+      copy_async_or_zeros(*stage.left.at(first + v, run),
+                          op_.input({.column = row, .feature = channel}), row);
     }
   }
 
@@ -152,14 +105,13 @@ class WarpgroupGemmBlock {
   const int channels_;
   const int slice_;
   const unsigned warp_ = warp_id();
-  int row_;  // Of voxel `lane % 16` of this warp, or -1.
   Shared& shared_ = swizzled_shared<Shared>();
   WarpgroupProduct<typename Config::Dense, Config::slice, false, Config::promotes> product_;
 };
 
 template <class Config, class Op>
 __device__ void warpgroup_gemm(const Op& op, int channels, const GemmPlan& plan) {
-  gemm<Config, Op, WarpgroupGemmBlock<Config, Op>>(op, channels, plan);
+  run_task<Config, WarpgroupGemm<Config, Op>>(op, channels, plan);
 }
 
 }  // namespace spartile

@@ -39,11 +39,10 @@ class Merge {
   // puts that thread's acquire before all the owner's reads.
   __device__ bool is_last() const {
     if constexpr (Who == Owner::block) {
-      __syncthreads();
-      return __syncthreads_or(threadIdx.x == 0 && arrive());
+      return block_arrives_last(ticket_, split.pieces);
     } else {
       sync_warp();
-      const bool last = lane_id() == 0 && arrive();
+      const bool last = lane_id() == 0 && arrives_last(ticket_, split.pieces);
       sync_warp();
       return any_lane(last);
     }
@@ -71,8 +70,6 @@ class Merge {
   const Split split;
 
  private:
-  __device__ bool arrive() const { return arrives_last(ticket_, split.pieces); }
-
   Totals* const partials_;
   unsigned* const ticket_;
 };

@@ -53,6 +53,13 @@ __device__ inline bool arrives_last(unsigned* count, unsigned expected) {
   return is_last;
 }
 
+// The same for whole blocks. The first barrier puts all of a block's stores before its release, and
+// the second puts its acquire before all of its reads.
+__device__ inline bool block_arrives_last(unsigned* count, unsigned expected) {
+  __syncthreads();
+  return __syncthreads_or(threadIdx.x == 0 && arrives_last(count, expected));
+}
+
 // Waits for every thread of a cooperative launch, whose blocks are all resident.
 //
 // The arrivals add up to 2^31, so the last of them flips the top bit and restores the others, which

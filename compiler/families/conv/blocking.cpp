@@ -12,11 +12,13 @@
 namespace spartile::compiler {
 namespace {
 
+constexpr int register_file = 65536;
+
 // These fill in the rest from the tile's shape, or say why that cannot run.
 
 std::string complete_for_warps(const ConvSchedule& asked, const Layer& layer, GemmConfig& config) {
   const int tile = config.voxels * config.slice;
-  config.threads = asked.threads.value_or(std::clamp(tile / 64, 128, 256));
+  config.threads = asked.threads.value_or(std::clamp(tile / 64, 64, 256));
   config.skip = asked.skip.value_or(8);
   config.exact = asked.precision != Precision::tf32;
   // Whole lines of 128 bytes, where that pads the channels no more than half lines do.
@@ -29,20 +31,23 @@ std::string complete_for_warps(const ConvSchedule& asked, const Layer& layer, Ge
     return "the totals would not fit in registers; raise threads, or lower voxels or slice";
   }
 
-  // The warps' own tiles are those that read the least from shared memory.
-  double least = HUGE_VAL;
-  for (const int features : {16, 32, 64}) {
-    const int voxels = tile * warp_size / config.threads / features;
-    if (features > config.slice || voxels < 8 || voxels > std::min(config.voxels, 128) ||
-        features * layer.weight_bytes > 128) {
-      continue;
-    }
-    if (const double reads = features + 0.6 * voxels; reads < least) {
-      least = reads;
-      config.warp_features = features;
-    }
-  }
-  if (least == HUGE_VAL) return "the tile does not divide among so many threads";
+  // Each 16 of a warp's features are a chain of mmas, and it takes four to hide their latency. So
+  // they are as many as leave it 32 voxels, over which to spread the loads of their weights, unless
+  // the registers for those weights would cost a resident block.
+  const int warp_tile = tile * warp_size / config.threads;
+  const int narrowest = std::max(warp_tile / std::min(config.voxels, 128), 16);
+  const int widest = std::min({warp_tile / 8, config.slice, 128 / layer.weight_bytes});
+  if (narrowest > widest) return "the tile does not divide among so many threads";
+  const auto resident_with = [&](int features) {
+    config.warp_features = features;
+    const int registers = config.registers(layer);
+    return registers > std::min(most_registers, register_file / config.threads)
+               ? 0
+               : model::Gpu::typical(90).resident_blocks(config.threads, registers, config.usual_shared_bytes(layer));
+  };
+  const int features = std::clamp(warp_tile / 32, narrowest, widest);
+  const bool halves = features > std::max(narrowest, 32) && resident_with(features / 2) > resident_with(features);
+  config.warp_features = halves ? features / 2 : features;
   return "";
 }
 
@@ -74,8 +79,9 @@ std::string complete_for_warpgroups(const ConvSchedule& asked, const Layer& laye
 
 std::string complete(const Target& target, const ConvSchedule& asked, const Layer& layer,
                      GemmConfig& config) {
-  const auto by_kind = config.by_warpgroups ? complete_for_warpgroups : complete_for_warps;
-  if (std::string why = by_kind(asked, layer, config); !why.empty()) return why;
+  std::string why = config.by_warpgroups ? complete_for_warpgroups(asked, layer, config)
+                                         : complete_for_warps(asked, layer, config);
+  if (!why.empty()) return why;
   if (config.shared_bytes(layer) > target.shared_bytes_per_block) {
     return fmt::format("a block would need {} bytes of shared memory, and sm_{} has {}",
                        config.shared_bytes(layer), target.architecture,
@@ -101,7 +107,7 @@ std::vector<GemmConfig> shapes(const ConvSchedule& asked, const Layer& layer) {
       for (const int pieces : choices(asked.pieces, keys::pieces.values)) {
         for (const int voxels : choices(asked.voxels, keys::voxels.values)) {
           for (const int slice : choices(asked.slice, slices)) {
-            all.push_back({order, std::min(splits, layer.taps), pieces, voxels,
+            all.push_back({{order, std::min(splits, layer.taps), layer.taps == 1 ? 1 : pieces, voxels},
                            std::clamp(slice, 16, widest)});
             all.back().by_warpgroups = by_warpgroups;
           }
@@ -119,9 +125,22 @@ int GemmConfig::stage_bytes(const Layer& layer) const {
 }
 
 int GemmConfig::shared_bytes(const Layer& layer) const {
-  const int taps = std::min<int>(ceil_div(layer.taps, splits), staged_taps);
-  const auto bytes = by_warpgroups ? warpgroup_gemm_shared_bytes : gemm_shared_bytes;
-  return bytes(stages * stage_bytes(layer), voxels, taps);
+  return gemm_shared_bytes(stages * stage_bytes(layer), voxels,
+                           std::min(split_taps(layer.taps), staged_taps));
+}
+
+int GemmConfig::registers(const Layer& layer) const {
+  const int totals = voxels * slice / threads;
+  if (by_warpgroups) return 50 + totals * (layer.promotes ? 2 : 1);
+  // A step's weights, which in TF32 have two parts each.
+  const int weights = warp_features * chunk / warp_size * (layer.weight_bytes == 2 ? 1 : 4) / 2;
+  const int terms = layer.promotes || layer.weight_bytes == 4 ? 24 : 0;
+  return 32 + totals + weights + terms + totals / 128 * 32;
+}
+
+int GemmConfig::usual_shared_bytes(const Layer& layer) const {
+  constexpr int usual_taps = 27;
+  return gemm_shared_bytes(stages * stage_bytes(layer), voxels, usual_taps);
 }
 
 ConvSchedule GemmConfig::schedule() const {

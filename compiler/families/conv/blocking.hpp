@@ -2,13 +2,17 @@
 #pragma once
 
 #include "compiler/clouds/tap_usage.hpp"
+#include "compiler/clouds/tiling.hpp"
 #include "compiler/families/conv/schedule.hpp"
 #include "compiler/family.hpp"
 
 namespace spartile::compiler {
 
+constexpr int most_registers = 255;
+
 struct Layer {
   TapUsage usage;
+  bool has_window;
   int taps;
   std::int64_t channels;
   std::int64_t features;
@@ -21,11 +25,7 @@ struct Layer {
   int output_bytes;
 };
 
-struct GemmConfig {
-  Reorder reorder;
-  int splits;
-  int pieces;
-  int voxels;
+struct GemmConfig : TileShape {
   int slice;
   int skip;
   int threads;
@@ -36,9 +36,11 @@ struct GemmConfig {
   bool by_warpgroups;
   double cost;
 
-  int parts() const { return splits * pieces; }
   int stage_bytes(const Layer& layer) const;
   int shared_bytes(const Layer& layer) const;
+  int registers(const Layer& layer) const;
+  /// For what goes into the kernel, which serves every window.
+  int usual_shared_bytes(const Layer& layer) const;
   ConvSchedule schedule() const;
 };
 

@@ -151,7 +151,7 @@ class ConvPlanner {
     std::vector<Option<Schedule>> options;
     for (const GemmConfig& config : ranked_) {
       const bool is_new_block =
-          blocks.emplace(config.voxels, config.slice, config.parts() > 1).second;
+          blocks.emplace(config.voxels, config.slice, config.splits > 1).second;
       const bool is_new_order = orders.emplace(config.reorder, config.splits).second;
       if (is_new_block || is_new_order) options.push_back({config.schedule()});
     }

@@ -1,4 +1,4 @@
-// Plans a convolution: templates/conv/gemm.cuh, or warpgroup_gemm.cuh.
+// Plans a convolution: templates/conv/warp_gemm.cuh, or warpgroup_gemm.cuh.
 #include <cmath>
 
 #include "base/utility.hpp"
@@ -43,7 +43,7 @@ class GemmWriter {
         .scale = convolution_.scale,
         .vector =
             is_row_major ? std::min(widest_vector(problem_, nest_), config_.warp_features / 8) : 1};
-    const Partials partials(program_, problem_, epilogue, config_.parts(), 1, config_.parts() > 1);
+    const Partials partials(program_, problem_, epilogue, config_.splits, 1, config_.splits > 1);
     Variant variant{.width = features(), .width_multiple = epilogue.vector};
     add_product(variant, epilogue, partials, add_packing(variant));
     partials.add_launch(program_, variant);
@@ -115,44 +115,54 @@ class GemmWriter {
 
   void add_product(Variant& variant, const Epilogue& epilogue, const Partials& partials,
                    BufferId weights) const {
-    const std::string name = config_.by_warpgroups ? "warpgroup_gemm" : "gemm";
+    const std::string name = config_.by_warpgroups ? "warpgroup_gemm" : "warp_gemm";
     KernelWriter kernel(program_, problem_, fmt::format("conv/{}.cuh", name), name, config_.threads,
                         true);
     write_blocking(kernel);
     kernel.constant("voxels", config_.voxels);
     kernel.constant("stages", config_.stages);
-    kernel.constant("is_split", config_.parts() > 1);
+    kernel.constant("has_window", layer_.has_window);
+    kernel.constant("is_split", config_.splits > 1);
+    kernel.constant("is_one_chunk", chunks() == 1);
     write_channels(kernel, "input", convolution_.input);
     if (config_.by_warpgroups) {
       kernel.require_arch_specific();
     } else {
+      kernel.allow_registers(config_.registers(layer_), config_.usual_shared_bytes(layer_));
       kernel.constant("skip", config_.skip);
       kernel.constant("whole_chunks",
                       !problem_.varies(channels()) && layer_.channels == chunks() * config_.chunk);
       kernel.constant("input_vector", channel_vector(problem_, convolution_.input));
     }
-    if (config_.parts() > 1) {
+    if (config_.splits > 1) {
       kernel.constant("vector", epilogue.vector);
     } else {
       epilogue.write(kernel);
     }
 
-    argument::Shared order;
-    if (map_ && config_.reorder != Reorder::none) {
-      order = order_structure(program_, problem_, *map_, config_.splits,
-                              config_.reorder == Reorder::similarity);
-    }
-    const std::string plan = designated(
-        {".map = " + (map_ ? kernel.neighbours(*convolution_.window) + ".map" : "nullptr"),
-         kernel.shared("const Keyed", "order", order), kernel.integer("capacity", capacity()),
-         kernel.integer("taps", layer_.taps), kernel.integer("chunks", chunks()),
-         kernel.integer("slices", slices()), kernel.integer("splits", config_.splits),
-         kernel.integer("pieces", config_.pieces), kernel.pointer("const void", "weights", weights),
-         partials.field(kernel)});
+    std::vector<std::string> plan{
+        kernel.integer("taps", layer_.taps), kernel.integer("chunks", chunks()),
+        kernel.integer("slices", slices()), kernel.pointer("const void", "weights", weights),
+        partials.field(kernel)};
+    if (map_) std::ranges::copy(task_fields(kernel), std::back_inserter(plan));
+    // As if the tasks that cutting adds were tiles of further voxels.
+    const std::int64_t added =
+        ceil_div(config_.most_added_tasks(problem_.target, capacity()), config_.splits);
+    const Extent places('+', voxels(), Extent(added * config_.voxels));
     kernel
-        .finish(variant, {kernel.integer("channels", channels()), plan},
-                {slices() * config_.parts(), {{voxels(), config_.voxels}}})
+        .finish(variant, {kernel.integer("channels", channels()), designated(plan)},
+                {slices() * config_.splits, {{places, config_.voxels}}})
         .shared_bytes = config_.shared_bytes(layer_);
+  }
+
+  std::vector<std::string> task_fields(KernelWriter& kernel) const {
+    kernel.neighbours(*convolution_.window);  // Checks the rows of the inputs.
+    const std::int64_t partials = config_.most_partials(problem_.target, capacity()) * slices();
+    const std::int64_t tile_bytes = sizeof(float) * config_.voxels * config_.slice;
+    return {".tiles = " + tiles_argument(kernel, program_, *map_, config_),
+            kernel.integer("most_tasks", config_.most_tasks(problem_.target, capacity())),
+            kernel.pointer("float4", "piece_totals", program_.add_scratch(partials * tile_bytes)),
+            kernel.pointer("unsigned", "tickets", program_.add_zeros(partials * sizeof(unsigned)))};
   }
 
   Program& program_;
@@ -178,6 +188,7 @@ Layer measure_layer(const StepProblem& step, const Convolution& convolution,
   const Statement& statement = step.nest.statements.front();
   const int taps = convolution.window ? problem.window(convolution.window->window).taps() : 1;
   Layer layer{.usage = usage_of(problem, convolution.voxel, convolution.window),
+              .has_window = convolution.window.has_value(),
               .taps = taps,
               .channels = problem.value_of(channels),
               .features = problem.value_of(op.indices[convolution.feature].range),

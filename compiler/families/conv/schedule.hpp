@@ -7,7 +7,7 @@ namespace spartile::compiler {
 namespace keys {
 
 inline const Key<int> splits{"splits", {"1", "2", "3", "4", "6", "9"}};
-inline const Key<int> pieces{"pieces", {"1", "2", "4", "8", "16", "32"}};
+inline const Key<int> pieces{"pieces", {"1", "2", "3", "4", "6", "8", "16", "32"}};
 inline const Key<int> voxels{"voxels", {"32", "64", "128", "256"}};
 inline const Key<int> skip{"skip", {"8", "16", "32", "64", "128"}};
 
@@ -18,7 +18,7 @@ struct ConvSchedule {
   std::optional<Mma> mma;
   std::optional<Reorder> reorder;
   std::optional<int> splits;  ///< Of the taps, each with its own order.
-  std::optional<int> pieces;  ///< Of each block's steps: split-K.
+  std::optional<int> pieces;  ///< The most into which a tile's taps are cut: split-K.
   std::optional<int> voxels;
   std::optional<int> slice;
   std::optional<int> skip;

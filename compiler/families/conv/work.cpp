@@ -1,4 +1,4 @@
-// Foresees the work of templates/conv/gemm.cuh and warpgroup_gemm.cuh. Counts of instructions are
+// Foresees the work of templates/conv/warp_gemm.cuh and warpgroup_gemm.cuh. Counts of instructions are
 // those of their PTX, and tests/model holds them to the simulator's.
 #include "compiler/families/conv/work.hpp"
 
@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "base/utility.hpp"
-#include "compiler/clouds/structures.hpp"
 #include "compiler/tensor_cores/precision.hpp"
 #include "templates/common/warpgroup_format.cuh"
 
@@ -15,10 +14,10 @@ namespace {
 
 // What one warp runs and holds.
 struct GemmWarp {
-  double fixed;
+  double starting;
+  double storing;
   double per_step;
   double per_live_step;  // More, if all of its voxels have the tap.
-  double registers;
   double step_wavefronts;
   double live_wavefronts;
 };
@@ -36,81 +35,106 @@ GemmWarp warp_of_warps(const Layer& layer, const GemmConfig& config) {
       std::ceil(config.chunk * config.slice * layer.weight_bytes / 16.0 / config.threads);
   const bool is_tf32 = layer.weight_bytes == 4;
 
-  constexpr double setup = 250;
-  constexpr double staging = 120;
-  constexpr double listing = 5.3;
-  constexpr double storing = 7.5;
-  constexpr double looping = 90;
-  constexpr double copying = 5.4;
-  constexpr double weight_copying = 2;
-  constexpr double testing = 16;
-  constexpr double narrow = 1;
-  constexpr double splitting = 24;
-  constexpr double tf32 = 40;
-  constexpr double least = 41;
-  constexpr double held = 1.5;
-  constexpr double split = 17;
-  const double finishing = config.parts() > 1 ? 0 : layer.epilogue_instructions;
-  return {
-      .fixed = setup + staging * std::ceil(config.voxels / 8.0 / warps) +
-               listing * config.voxels / 8 + totals * (storing + finishing),
-      .per_step = looping + copying * copies + weight_copying * weight_copies +
-                  strides * (testing * groups + fragments * (is_tf32 ? splitting : 2)),
-      .per_live_step = strides * groups * fragments * (is_tf32 ? tf32 : narrow),
-      .registers = least + held * totals + (is_tf32 ? split * fragments : 0),
-      .step_wavefronts = 4 * weight_copies + copies + strides * fragments * 4 * layer.weight_bytes,
-      .live_wavefronts = strides * groups * 4 + 4 * copies};
+  constexpr double setup = 280;
+  constexpr double storing = 2.4;
+  constexpr double looping = 40;
+  constexpr double copying = 8;
+  constexpr double narrow_copying = 16;
+  constexpr double weight_copying = 4;
+  constexpr double testing = 5;
+  constexpr double branching = 3;
+  constexpr double splitting = 42;
+  constexpr double tf32 = 26;
+  const double finishing = config.splits > 1 ? 0 : layer.epilogue_instructions;
+  return {.starting = setup + totals,
+          .storing = totals * (storing + finishing),
+          .per_step = looping + (vector_bytes == 16 ? copying : narrow_copying) * copies +
+                      weight_copying * weight_copies + testing * groups +
+                      strides * fragments * (is_tf32 ? splitting : 2),
+          .per_live_step =
+              groups * (branching + strides * (is_tf32 ? tf32 * fragments : 1 + 2 * fragments)),
+          .step_wavefronts = 4 * weight_copies + copies + strides * fragments * 8,
+          .live_wavefronts = strides * groups * 4 + 4 * copies};
 }
 
 GemmWarp warp_of_warpgroups(const Layer& layer, const GemmConfig& config) {
   const double totals = config.slice / 2.0;
   const double copies = config.stage_bytes(layer) / 16.0 / config.threads;
-  constexpr double setup = 300;
-  constexpr double storing = 2.8;
-  constexpr double looping = 150;
+  constexpr double setup = 190;
+  constexpr double storing = 3.3;
+  constexpr double looping = 95;
   constexpr double copying = 4.8;
-  const double finishing = config.parts() > 1 ? 0 : layer.epilogue_instructions;
-  return {.fixed = setup + totals * (storing + finishing),
+  const double finishing = config.splits > 1 ? 0 : layer.epilogue_instructions;
+  return {.starting = setup + totals,
+          .storing = totals * (storing + finishing),
           .per_step = looping + copying * copies,
-          .registers = 50 + totals * (layer.promotes ? 2 : 1),
           .step_wavefronts = 4 * copies,
           .live_wavefronts = (warpgroup_rows + config.slice) / 4.0};
 }
 
+// As templates/conv/tiling.cuh lists them, for one slice.
+struct Tasks {
+  Tasks(const Target& target, const Layer& layer, const GemmConfig& config) {
+    const TapUsage::Live& live = layer.usage.live(config.reorder, config.splits, config.voxels);
+    const double tiles = std::ceil(layer.usage.voxels() / config.voxels);
+    taps = tiles * live.mean;
+    const int most = task_taps(config.split_taps(layer.taps), config.pieces,
+                               static_cast<int>(taps), config.shares(target));
+    for (const auto& [length, share] : live.lengths) {
+      const double pieces = std::max<std::int64_t>(ceil_div(length, most), 1);
+      count += tiles * share * pieces;
+      if (pieces > 1) partials += tiles * share * pieces;
+      longest = std::max(longest, std::ceil(length / pieces));
+      most_pieces = pieces;
+    }
+  }
+
+  double count = 0;
+  double taps = 0;
+  double partials = 0;
+  double longest = 0;
+  double most_pieces = 1;
+};
+
 Work product_work(const Target& target, const Layer& layer, const GemmConfig& config) {
   const TapUsage& usage = layer.usage;
   const GemmWarp warp = (config.by_warpgroups ? warp_of_warpgroups : warp_of_warps)(layer, config);
+  const Tasks tasks(target, layer, config);
   const double slices = ceil_div(layer.features, config.slice);
   const double chunks = std::max<std::int64_t>(ceil_div(layer.channels, config.chunk), 1);
   const double tiles = std::ceil(usage.voxels() / config.voxels) * slices;
-  const TapUsage::Live in_block = usage.live(config.reorder, config.splits, config.voxels);
-  const double steps = tiles * in_block.mean * chunks;
+  const double steps = slices * tasks.taps * chunks;
   const double live_steps =
       tiles * usage.live(config.reorder, config.splits, config.skip).mean * chunks;
+  const double totals = 1.0 * config.voxels * config.slice / config.threads;
+  const double merging = 20 + 1.5 * totals;
 
   Work work =
-      Work::of_grid(target, tiles * config.parts(), config.threads,
-                    static_cast<int>(std::min(warp.registers, 255.0)), config.shared_bytes(layer));
+      Work::of_grid(target, std::ceil(slices * tasks.count), config.threads,
+                    std::min(config.registers(layer), most_registers), config.shared_bytes(layer));
   work.warp_instructions =
-      work.warps() * warp.fixed +
-      work.warps_per_block * (steps * warp.per_step + live_steps * warp.per_live_step);
+      work.warps() * warp.starting +
+      work.warps_per_block * (tiles * config.splits * warp.storing + steps * warp.per_step +
+                              live_steps * warp.per_live_step + slices * tasks.partials * merging);
   work.busiest_warp_instructions =
-      warp.fixed + std::ceil(in_block.most * chunks / config.pieces) *
-                       (warp.per_step + warp.per_live_step * live_steps / std::max(steps, 1.0));
+      warp.starting + warp.storing + (tasks.most_pieces > 1 ? tasks.most_pieces * merging : 0) +
+      tasks.longest * chunks *
+          (warp.per_step + warp.per_live_step * live_steps / std::max(steps, 1.0));
+  const double partial_bytes = 4 * slices * tasks.partials * config.voxels * config.slice;
   const double weights = steps * config.chunk * config.slice * layer.weight_bytes;
   const double gathered = usage.voxels() * usage.mean_neighbours() * slices *
                           std::max<double>(layer.channels * layer.dense_bytes, sector_bytes);
   // Voxels with the same taps lie anywhere, and so seldom share a neighbour.
   const bool shares =
-      config.reorder == Reorder::none && config.pieces == 1 && !config.by_warpgroups;
+      config.reorder == Reorder::none && tasks.partials == 0;
   const double map =
-      usage.voxels() * slices * config.pieces * (4.0 * layer.taps + sector_bytes * config.splits);
-  work.async_load_bytes = weights + gathered;
-  work.add_loads(weights + map);
+      layer.has_window ? slices * (tasks.taps + tasks.count) * tile_tap_bytes(config.voxels) : 0;
+  work.async_load_bytes = weights + map + gathered;
+  work.add_loads(weights + map + partial_bytes);
   work.global_load_bytes += gathered;
   work.block_load_bytes += gathered * (shares ? usage.distinct_share() : 1);
-  work.global_store_bytes = usage.voxels() * layer.features *
-                            (config.parts() > 1 ? 4 * config.parts() : layer.output_bytes);
+  work.global_store_bytes = partial_bytes + usage.voxels() * layer.features *
+                            (config.splits > 1 ? 4 * config.splits : layer.output_bytes);
   work.shared_wavefronts =
       work.warps_per_block * (steps * warp.step_wavefronts + live_steps * warp.live_wavefronts);
 
@@ -145,13 +169,15 @@ StepWork gemm_work(const Target& target, const Layer& layer, const GemmConfig& c
   StepWork work;
   if (layer.packs_weights) work.each_run.push_back(weight_packing_work(target, layer));
   work.each_run.push_back(product_work(target, layer, config));
-  if (config.parts() > 1) {
+  if (config.splits > 1) {
     const int vector =
         std::gcd(layer.features, std::min(16 / layer.output_bytes, config.warp_features / 8));
-    work.each_run.push_back(parts_work(target, voxels * layer.features, config.parts(), vector));
+    work.each_run.push_back(parts_work(target, voxels * layer.features, config.splits, vector));
   }
-  if (config.reorder != Reorder::none)
-    work.each_frame = order_work(target, voxels, layer.taps, config.splits);
+  if (layer.has_window) {
+    const double live_taps = layer.usage.live(config.reorder, config.splits, config.voxels).mean;
+    work.each_frame = tiling_work(target, voxels, layer.taps, live_taps, config);
+  }
   return work;
 }
 

@@ -213,14 +213,6 @@ std::string list_field(KernelWriter& kernel, Listing listing,
                                   kernel.pointer("const int", "originals", buffers.originals)});
 }
 
-void allow_registers(KernelWriter& kernel, int threads, int registers, int shared_bytes) {
-  // The source is the same for all GPUs, so it goes by the largest, within what all of them accept.
-  constexpr int most_blocks = 16;
-  constexpr int most_threads = 1536;
-  const int blocks = model::Gpu::typical(90).resident_blocks(threads, registers, shared_bytes);
-  kernel.keep_resident(std::min({blocks, most_blocks, most_threads / threads}));
-}
-
 std::string merge_field(KernelWriter& kernel, Program& program, const MatrixProblem& matrix,
                         const LaneShape& shape, MergeShape merge) {
   const std::int64_t lane_bytes = shape.vector * total_bytes(matrix.problem.op, matrix.nest) +

@@ -29,10 +29,6 @@ void write_stage_source(KernelWriter& kernel, const MatrixProblem& matrix, const
 std::string list_field(KernelWriter& kernel, Listing listing,
                        const MatrixProblem::ListBuffers& buffers);
 
-/// Lets ptxas take `registers`, or more if shared memory limits the resident blocks anyway. Left to
-/// itself it saves registers by waiting for each load before it issues the next.
-void allow_registers(KernelWriter& kernel, int threads, int registers, int shared_bytes = 0);
-
 struct MergeShape {
   std::vector<Split> splits;
   int piece_count;

@@ -74,7 +74,7 @@ Packed add_packing(Program& program, Variant& variant, const MatrixProblem& matr
   KernelWriter kernel(program, matrix.problem, "matrix/pack.cuh", "pack", packing_threads, false);
   const bool needs_ends = write_pack(kernel, matrix, packing.linear);
   kernel.constant("needs_ends", needs_ends);
-  allow_registers(kernel, packing_threads, packing_registers);
+  kernel.allow_registers(packing_registers);
 
   const std::vector<dsl::Extent> batch = batch_extents(op, matrix.nest);
   const auto per_batch = [&](std::int64_t count) {

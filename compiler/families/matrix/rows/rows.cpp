@@ -228,7 +228,7 @@ void write_rows_op(KernelWriter& kernel, const MatrixProblem& matrix, const Rows
   kernel.constant("gathers", config.gathers);
   kernel.constant("stages_entries", stages_entries(matrix, config.shape));
   if (config.evict == Eviction::first) kernel.evict_first();
-  if (config.regular) allow_registers(kernel, config.threads, rows_registers(matrix, config));
+  if (config.regular) kernel.allow_registers(rows_registers(matrix, config));
   if (!matrix.is_scored()) return write_op(kernel, matrix, config.shape);
   write_scored_op(kernel, matrix, config.shape,
                   matrix.scoring && config.regular ? matrix.scoring->vector() : 1);

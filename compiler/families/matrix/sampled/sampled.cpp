@@ -106,7 +106,7 @@ class SampledRowsPath final : public PathPlanner {
   Variant build(Program& program, const RowOrder& order, StepReport&) const override {
     KernelWriter kernel(program, matrix_.problem, "matrix/sampled_rows.cuh", "sampled_rows",
                         config_.threads, regular_);
-    if (regular_) allow_registers(kernel, config_.threads, registers());
+    if (regular_) kernel.allow_registers(registers());
     write_sampled_op(kernel, matrix_, config_);
     Variant variant = finish_sampled(kernel, matrix_, config_, list(kernel, program, order), 1);
     variant.launches.back().blocks.terms.push_back({entries(), config_.threads});
@@ -238,7 +238,7 @@ class SampledTilesPath final : public PathPlanner {
 
     KernelWriter kernel(program, matrix_.problem, "matrix/sampled_tiles.cuh", "sampled_tiles",
                         entries_.threads, true);
-    allow_registers(kernel, entries_.threads, registers(), shared_bytes());
+    kernel.allow_registers(registers(), shared_bytes());
     kernel.constant("exact", strips_.exact);
     kernel.constant("has_remainder", strips_.density > 0);
     write_sampled_op(kernel, matrix_, entries_);

@@ -66,7 +66,7 @@ class TilesPath final : public PathPlanner {
 
  private:
   void write_config(KernelWriter& kernel) const {
-    allow_registers(kernel, config_.threads, TilesWork(matrix_, *weights_, config_).registers(),
+    kernel.allow_registers(TilesWork(matrix_, *weights_, config_).registers(),
                     shared_bytes());
     kernel.constant("tile_rows", config_.tile_rows);
     kernel.constant("stages", config_.stages);
