@@ -48,9 +48,9 @@ double sparse_work(const Problem& problem, const LoopNest& nest) {
     if (!sum.why_not.empty()) return 0;
     const auto& window = sum.convolution ? sum.convolution->window : sum.gradient->window;
     const dsl::Access& rows = sum.convolution ? sum.convolution->input : sum.gradient->outer;
-    return (window ? problem.window(window->window).taps() : 1) * extent_of(rows.indices[0]) *
-           extent_of(rows.indices[1]) *
-           extent_of(sum.convolution ? sum.convolution->feature : sum.gradient->inner.indices[1]);
+    double work = window ? problem.window(window->window).taps() : 1;
+    for (const dsl::IndexId index : rows.indices) work *= extent_of(index);
+    return work * extent_of(sum.convolution ? sum.convolution->feature : sum.gradient->inner.indices.back());
   }
   if (!nest.is_sparse()) return 0;
   double work = problem.value_of(problem.entry_count(nest.pattern)) + 1.0;

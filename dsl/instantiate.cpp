@@ -146,7 +146,7 @@ bool holds_inf(const Expr& expr, const std::set<TensorId>& lets) {
 std::set<TensorId> lets_with_inf(const Op& op) {
   std::set<TensorId> lets;
   for (const Statement& statement : op.statements) {
-    const bool is_let = op.tensors[statement.target].role == Tensor::Role::let;
+    const bool is_let = op.tensors[statement.target].is_plain_let();
     if (is_let && holds_inf(statement.value, lets)) lets.insert(statement.target);
   }
   return lets;
@@ -183,13 +183,13 @@ void infer_statements(Op& op, std::set<TensorId> integers) {
   for (Statement& statement : op.statements) {
     infer(op, statement.value);
     Tensor& target = op.tensors[statement.target];
-    if (target.role == Tensor::Role::let && !statement.is_relax()) {
+    if (target.is_plain_let() && !statement.is_relax()) {
       const Kind least = integers.contains(statement.target) ? Kind::integer : Kind::real;
       target.type = op.working_type(std::max(statement.value.kind, least));
     }
     if (statement.value.kind > kind_of(target.type)) {
       // A `let` that starts with whole numbers may be relaxed with real ones.
-      if (target.role == Tensor::Role::let && integers.erase(statement.target) > 0) {
+      if (target.is_plain_let() && integers.erase(statement.target) > 0) {
         return infer_statements(op, integers);
       }
       op.source->fail(statement.where, "type mismatch: '{}' is {}, but the value is {}",
@@ -216,7 +216,7 @@ std::set<TensorId> wanted_as_integers(Op op) {
   std::set<TensorId> wanted;
   for (auto statement = op.statements.rbegin(); statement != op.statements.rend(); ++statement) {
     const Tensor& target = op.tensors[statement->target];
-    const bool stays = target.role != Tensor::Role::let || wanted.contains(statement->target);
+    const bool stays = !target.is_plain_let() || wanted.contains(statement->target);
     coerce(statement->value, std::max(kind_of(target.type), stays ? Kind::integer : Kind::real),
            with_inf);
     note_integer_uses(statement->value, wanted);

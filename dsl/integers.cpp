@@ -104,7 +104,7 @@ void widen_integers(Op& op) {
     for (Expr& stored : statement.is_relax() ? std::span(statement.value.operands)
                                              : std::span(&statement.value, 1)) {
       widen(op, stored);
-      if (target.role != Tensor::Role::let || relaxed.contains(statement.target)) {
+      if (!target.is_plain_let() || relaxed.contains(statement.target)) {
         convert(stored, Kind::wide, Kind::integer);
       } else if (stored.kind == Kind::wide) {
         target.type = ScalarType::i64;

@@ -42,11 +42,14 @@ struct Tensor {
   ScalarType declared_type = type;  ///< A scalar input's `type` may be wider. Set by `instantiate`.
   bool is_graph = false;            ///< A sparse input whose edges go from its rows to its columns.
   bool holds_positions = false;     ///< What `position` gives for the entries of its pattern.
+  bool is_typed = false;  ///< A `let` that has a type of its own, to which its values are rounded.
   /// For a tensor that lowering adds: the spec's text that it holds, and its line.
   std::string origin;
 
   /// What an error message calls it.
   const std::string& words() const { return origin.empty() ? name : origin; }
+  /// A mere name for a value, which has the working precision and need not be stored.
+  bool is_plain_let() const { return role == Role::let && !is_typed; }
   bool on_pattern() const { return pattern != no_id; }
   /// A scalar input, which is passed by value.
   bool is_scalar_input() const { return role == Role::input && shape.empty(); }

@@ -319,8 +319,8 @@ void evaluate(const Instance& instance, std::span<const TensorView> parameters) 
                statement.form);
     rest = rest.subspan(count);
     const Tensor& target = op.tensors[statement.target];
-    if (target.role == Tensor::Role::let) continue;
-    arrays[statement.target].store(parameters[statement.target]);
+    if (target.is_plain_let()) continue;
+    if (!target.is_typed) arrays[statement.target].store(parameters[statement.target]);
     const bool is_narrow = target.type != op.working_type(kind_of(target.type));
     if (is_narrow && &statement != &op.statements.back()) {
       arrays[statement.target].round_to(target.type);

@@ -10,6 +10,14 @@ using namespace dsl;
 Expr one() { return {Number{1, true}}; }
 Expr inverse(const Expr& value) { return {Function::divide, {one(), value}}; }
 
+// A voxel's channels, perhaps in groups.
+bool is_row(const Op& op, const Access& access) {
+  const std::vector<IndexId>& indices = access.indices;
+  const auto is_voxel = [&](IndexId index) { return op.is_voxel(index); };
+  return (indices.size() == 2 || (indices.size() == 3 && indices[1] != indices[2])) &&
+         is_voxel(indices[0]) && std::ranges::count_if(indices, is_voxel) == 1;
+}
+
 // Nested sums of products as one sum of one product.
 struct Contraction {
   Contraction(const Op& op, Statement statement) {
@@ -29,8 +37,7 @@ struct Contraction {
       flatten(op, expr.operands[0]);
       factors.push_back(expr.is(Function::negate) ? Expr{Number{-1, true}}
                                                   : inverse(expr.operands[1]));
-    } else if (access && access->indices.size() == 2 && op.is_voxel(access->indices[0]) &&
-               !op.is_voxel(access->indices[1]) && expr.kind == Kind::real) {
+    } else if (access && is_row(op, *access) && expr.kind == Kind::real) {
       rows.push_back(*access);
     } else {
       factors.push_back(expr);
@@ -92,15 +99,17 @@ std::optional<Convolution> as_convolution(const Op& op, const Statement& stateme
                         [&](IndexId index) { return op.is_voxel(index); });
   const IndexId tap = window ? window->tap : no_id;
   const bool sums_taps = !window || !window->tap_is_given || std::erase(found.dense, tap) == 1;
-  if (output.size() != 2 || !op.is_voxel(output[0]) || op.is_voxel(output[1])) {
-    why_not = "a convolution's output has a voxel and one other index, as in Y[v, f]";
+  if (output.size() < 2 || !is_row(op, {statement.target, output})) {
+    why_not = "a convolution's output has a voxel, a feature and perhaps a group, as in Y[v, g, f]";
     return std::nullopt;
   }
   if (found.dense.size() != 1 || !sums_taps || (window && window->anchor != output[0])) {
     why_not = "it is no sum over a window and one index of channels, in f16, bf16 or f32";
     return std::nullopt;
   }
-  const std::vector gathered{window ? found.neighbour : output[0], found.dense[0]};
+  const IndexId group = output.size() == 3 ? output[1] : no_id;
+  std::vector gathered{window ? found.neighbour : output[0], group, found.dense[0]};
+  std::erase(gathered, no_id);
   std::erase_if(found.rows, [&](const Access& row) {
     if (row.indices == gathered) return false;
     found.factors.push_back({row});
@@ -108,15 +117,15 @@ std::optional<Convolution> as_convolution(const Op& op, const Statement& stateme
   });
   // Factors that do not depend on the summed indices move to the epilogue, so that 16-bit weights
   // are not rescaled.
-  const Expr scale = found.take_factors({output[0], output[1]});
-  const Expr weight = found.take_factors({output[1], tap, found.dense[0]});
+  const Expr scale = found.take_factors({output.begin(), output.end()});
+  const Expr weight = found.take_factors({group, output.back(), tap, found.dense[0]});
   if (found.rows.size() != 1 || !found.factors.empty()) {
     why_not =
         "its term is not X[u, c] times a weight that is the same for all voxels; name any other "
         "input with 'let'";
     return std::nullopt;
   }
-  return Convolution{found.sum, window, output[0], output[1], found.rows[0], weight, scale};
+  return Convolution{found.sum, window, output[0], group, output.back(), found.rows[0], weight, scale};
 }
 
 std::optional<WeightGradient> as_weight_gradient(const Op& op, const Statement& statement,
@@ -131,16 +140,18 @@ std::optional<WeightGradient> as_weight_gradient(const Op& op, const Statement& 
   if (found.rows[0].indices[0] != voxel) std::swap(found.rows[0], found.rows[1]);
   const Access& outer = found.rows[0];
   const Access& inner = found.rows[1];
-  std::vector output{outer.indices[1], inner.indices[1]};
+  const IndexId group = outer.indices[1] == inner.indices[1] ? outer.indices[1] : no_id;
+  std::vector output(outer.indices.begin() + 1, outer.indices.end());
+  if (group != inner.indices.back()) output.push_back(inner.indices.back());
   if (window) output.push_back(window->tap);
   const Expr scale = found.take_factors({output.begin(), output.end()});
-  if (outer.indices[0] != voxel || inner.indices[0] != (window ? found.neighbour : voxel) ||
+  if (outer.indices.size() != inner.indices.size() || (group == no_id && outer.indices.size() > 2) || outer.indices[0] != voxel || inner.indices[0] != (window ? found.neighbour : voxel) ||
       (window && window->anchor != voxel) ||
       !std::ranges::is_permutation(output, statement.indices) || !found.factors.empty()) {
     return std::nullopt;
   }
   why_not.clear();
-  return WeightGradient{found.sum, window, outer, inner, scale};
+  return WeightGradient{found.sum, window, group, outer, inner, scale};
 }
 
 VoxelSum::VoxelSum(const dsl::Op& op, const dsl::Statement& statement) {

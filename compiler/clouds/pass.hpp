@@ -26,6 +26,12 @@ class Pass : public KernelWriter {
                        shared("Slot", name + "_table", {structure, cloud_table}));
   }
 
+  std::string header(int cloud) { return shared("const CloudHeader", "cloud", {cloud, cloud_header}); }
+
+  std::string map(const Map& map) {
+    return braced({shared("const int", "map", map.rows()), integer("taps", map.window.taps())});
+  }
+
   std::string axes(const std::string& name, const Axes& values) {
     std::vector<std::string> names;
     for (const std::int32_t value : values) {

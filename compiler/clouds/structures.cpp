@@ -109,7 +109,7 @@ const MapSample* measure_map(Program& program, const Problem& problem, const Map
     pass.add_to(
         structure,
         {pass.shared("MapStatistics", "statistics", {self, structure.add(sizeof(MapStatistics))}),
-         pass.shared("const CloudHeader", "cloud", {source, cloud_header}),
+         pass.header(source),
          pass.shared("const int", "map", map.rows()), pass.integer("taps", map.window.taps())},
         blocks_for(problem, cloud.capacity));
   });

@@ -116,10 +116,7 @@ class TilingWriter {
 
   std::string ordering(Pass& pass) const {
     return "Ordering" +
-           Pass::braced({pass.shared("const CloudHeader", "cloud", {cloud_, cloud_header}),
-                         Pass::braced({pass.shared("const int", "map", map_.rows()),
-                                       pass.integer("taps", map_.window.taps())}),
-                         pass.integer("splits", shape_.splits), pass.integer("places", places())});
+           Pass::braced({pass.header(cloud_), pass.map(map_), pass.integer("splits", shape_.splits), pass.integer("places", places())});
   }
 
   // What that round of the sort leaves, or nothing before the first.

@@ -76,7 +76,7 @@ void substitute(Expr& expr, const Statement& let) {
 // Moves the `let` at `position` into the one statement that reads it, if that can run as one.
 bool fuse(Op& op, std::size_t position) {
   const auto let = op.statements.begin() + static_cast<std::ptrdiff_t>(position);
-  if (op.tensors[let->target].role != Tensor::Role::let || !is_element_wise(op, *let)) return false;
+  if (!op.tensors[let->target].is_plain_let() || !is_element_wise(op, *let)) return false;
   const auto reads_it = [&](const Statement& statement) {
     return tensors_read(statement.value).contains(let->target);
   };

@@ -63,7 +63,7 @@ bool inline_let(Op& op, std::size_t position) {
       return false;
     }
   }
-  if (transform_in(let->value) && !uses.empty()) return false;
+  if ((transform_in(let->value) || op.tensors[let->target].is_typed) && !uses.empty()) return false;
   if (op.tensors[let->target].role != Tensor::Role::let || !should_inline(op, *let, uses)) {
     return false;
   }

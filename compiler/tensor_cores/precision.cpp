@@ -14,10 +14,10 @@ bool needs_promotion(const dsl::Op& op, const LoopNest& nest, std::int64_t terms
     });
   };
   // Any output may be computed from an intermediate.
-  const bool feeds_all = stores([](const dsl::Tensor& target) { return target.role == Role::let; });
+  const bool feeds_all = stores([](const dsl::Tensor& target) { return target.is_plain_let(); });
   double tolerance = HUGE_VAL;
-  for (const dsl::Tensor& output : op.parameters()) {
-    if (output.role == Role::input) continue;
+  for (const dsl::Tensor& output : op.tensors) {
+    if (output.role == Role::input || output.is_plain_let()) continue;
     if (feeds_all || stores([&](const dsl::Tensor& target) { return &target == &output; })) {
       tolerance = std::min(tolerance, tolerance_of(output.type));
     }

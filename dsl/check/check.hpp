@@ -10,6 +10,9 @@ namespace spartile::dsl {
 
 void check_signature(Scope& scope, const syntax::Op& written);
 
+/// Gives `tensor` the type, or the type parameter, of that name.
+void check_type(const Scope& scope, const Token& name, Tensor& tensor);
+
 void check_statements(Scope& scope, const std::vector<syntax::Statement>& written);
 
 /// Resolves names and infers index ranges. When a tensor may be read is a matter for statements.

@@ -69,16 +69,14 @@ void check_parameter(Scope& scope, const syntax::Parameter& written, bool is_out
   if (is_output) tensor.role = written.inout ? Tensor::Role::inout : Tensor::Role::output;
 
   if (const auto& element = written.element) {
-    if (std::ranges::count(scope.op.types, element->text, &TypeParameter::name) > 0) {
-      tensor.type_parameter = element->text;
-    } else if (element->text == "position") {
+    if (element->text == "position" && std::ranges::count(scope.op.types, "position", &TypeParameter::name) == 0) {
       if (is_output || !written.like || !written.shape.empty()) {
         scope.fail(*element, "positions are an input, as in 'order: position like A'");
       }
       tensor.type = ScalarType::i32;
       tensor.holds_positions = true;
     } else {
-      tensor.type = scalar_type(scope, *element);
+      check_type(scope, *element, tensor);
     }
   }
   if (written.shape.size() + (written.like ? 2 : 0) > limits::rank) {
@@ -104,6 +102,14 @@ void check_like(const Scope& scope, const syntax::Parameter& written) {
 }
 
 }  // namespace
+
+void check_type(const Scope& scope, const Token& name, Tensor& tensor) {
+  if (std::ranges::count(scope.op.types, name.text, &TypeParameter::name) > 0) {
+    tensor.type_parameter = name.text;
+  } else {
+    tensor.type = scalar_type(scope, name);
+  }
+}
 
 void check_signature(Scope& scope, const syntax::Op& written) {
   if (written.outputs.empty()) scope.fail(written.name, "an op needs an output");

@@ -43,6 +43,13 @@ class StatementChecker {
     } else {
       check_assignment(written, statement, target);
     }
+    if (written.type) {
+      if (target.on_pattern() || is_transform(written)) {
+        scope_.fail(*written.type, "a 'let' on entries or of a transform takes no type");
+      }
+      check_type(scope_, *written.type, target);
+      target.is_typed = true;
+    }
     if (written.form == StatementForm::let) op_.tensors.push_back(target);
     check_reads(statement);
     check_softmax(statement.value, target.on_pattern());

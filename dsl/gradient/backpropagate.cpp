@@ -47,7 +47,14 @@ class Backpropagator {
     }
     const auto* access = gradient->as<Access>();
     const bool is_whole = access && access->indices == storage.indices;
-    if (is_transform ? !is_whole : !is_cheap(*gradient)) {
+    if (const auto typed = draft_.typed_like.find(target);
+        typed != draft_.typed_like.end() && statement.value.as<Reduction>()) {
+      // The products that follow can then be in that type, as the forward ones are.
+      Tensor rounded = draft_.op.tensors[typed->second];
+      rounded.name = "grad_" + tensor.name;
+      rounded.shape = tensor.shape;
+      gradient = draft_.assign(draft_.declare(std::move(rounded)), storage.indices, *gradient);
+    } else if (is_transform ? !is_whole : !is_cheap(*gradient)) {
       gradient = draft_.let("grad_" + tensor.name, storage, *gradient);
     }
     for (Contribution& contribution : trace_contributions(draft_, statement, *gradient, active_)) {

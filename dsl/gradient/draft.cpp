@@ -65,7 +65,7 @@ TensorId Draft::declare(Tensor tensor) {
 Expr Draft::assign(TensorId target, std::vector<IndexId> indices, Expr value) {
   const Statement& statement =
       op.statements.emplace_back(Statement{target, std::move(indices), std::move(value)});
-  if (op.tensors[target].role == Tensor::Role::let) kinds.define(statement);
+  if (op.tensors[target].is_plain_let()) kinds.define(statement);
   return {Access{target, statement.indices}};
 }
 

@@ -36,7 +36,7 @@ void Kinds::constrain(const Statement& statement) {
     for (const Expr& operand : part.operands) real_.merge(causes(operand));
   });
   const Tensor& target = op_.tensors[statement.target];
-  if (target.role == Tensor::Role::let) {
+  if (target.is_plain_let()) {
     define(statement);
   } else if (causes(statement.target).empty()) {
     real_.merge(causes(statement.value));

@@ -16,6 +16,8 @@ class Splitter {
 
   void add(Statement statement) {
     target_ = draft_.op.tensors[statement.target];
+    if (target_.is_typed) draft_.typed_like[statement.target] = statement.target;
+    whole_ = statement.target;
     loops_ = draft_.op.loops_of(statement);
     split_operands(statement.value, loops_);
     if (!holds_result(statement)) split(statement.value, loops_);
@@ -29,7 +31,7 @@ class Splitter {
   // compares each term with it for equality, so the target must not have rounded it.
   bool holds_result(const Statement& statement) const {
     const Expr& value = statement.value;
-    if (target_.role == Tensor::Role::let) return true;
+    if (target_.is_plain_let()) return true;
     if (!is_extreme(value) && !value.is(Function::softmax)) return true;
     if (!draft_.kinds.is_real({Access{statement.target}})) return false;
     if (value.is(Function::softmax)) return true;
@@ -58,7 +60,9 @@ class Splitter {
     const std::string suffix = suffix_for(expr, *storage, loops);
     if (suffix.empty()) return;
     expr = draft_.let(target_.name + "_" + suffix, *storage, expr);
-    parts.insert(expr.as<Access>()->tensor);
+    const TensorId part = expr.as<Access>()->tensor;
+    parts.insert(part);
+    if (target_.is_typed && storage->pattern == no_id) draft_.typed_like[part] = whole_;
   }
 
   // The suffix for the name of a `let` that holds `expr`, or nothing if it should not get one.
@@ -76,6 +80,7 @@ class Splitter {
   }
 
   Draft& draft_;
+  TensorId whole_ = no_id;
   Tensor target_;
   Loops loops_;
 };

@@ -91,7 +91,8 @@ class Printer {
         Overloaded{[&](const Statement::Assign&) -> std::string { return is_let ? "let " : ""; },
                    [](const Statement::Relax&) -> std::string { return "relax "; }},
         statement.form);
-    return wrap_statement(keyword + subscripted(target.name, binders), value(statement.value));
+    const std::string type = is_let && target.is_typed ? ": " + element_type(target) : "";
+    return wrap_statement(keyword + subscripted(target.name, binders) + type, value(statement.value));
   }
 
  private:
@@ -107,14 +108,17 @@ class Printer {
     return text == fallback ? "" : fmt::format(", {} = {}", name, text);
   }
 
+  static std::string element_type(const Tensor& tensor) {
+    return tensor.type_parameter.empty() ? std::string(name_of(tensor.type)) : tensor.type_parameter;
+  }
+
   std::string type_of(const Tensor& tensor) const {
     const bool is_like = tensor.form == Tensor::Form::entries;
     std::vector<std::string> shape;
     for (const Extent& extent : std::span(tensor.shape).subspan(is_like ? 2 : 0)) {
       shape.push_back(extent.text());
     }
-    const std::string element =
-        tensor.type_parameter.empty() ? std::string(name_of(tensor.type)) : tensor.type_parameter;
+    const std::string element = element_type(tensor);
     if (is_like) {
       return subscripted(tensor.holds_positions ? "position" : element, shape) + " like " +
              op_.tensors[tensor.pattern].name;

@@ -58,6 +58,7 @@ struct Statement {
   Form form;
   Token target;
   std::vector<Binder> binders;
+  std::optional<Token> type;
   Expr value;
 };
 

@@ -10,6 +10,9 @@ from spartile._topology import Axes, Coordinates
 Window = tuple[int, ...]
 """Three numbers for each of size, stride, padding and dilation, and 1 if it is transposed."""
 
+_IDLE_LOADS = 16
+"""Every load rebuilds all derived voxels, so those that none of so many has used are dropped."""
+
 
 class VoxelBuffer:
     """Holds one `Coordinates` at a time, and the strided voxels that are derived from them.
@@ -23,30 +26,43 @@ class VoxelBuffer:
             (): runtime._native.voxels(capacity, bounds)
         }
         self._loaded: Coordinates | None = None
+        self._loads = 0
+        self._last_used: dict[tuple[Window, ...], int] = {}
         self.plans = _native.PlanCache()
 
     def load(self, coordinates: Coordinates, stream: int) -> None:
         if self._loaded is not coordinates:
             self._loaded = None  # In case the update fails.
+            self._loads += 1
+            for windows, used in list(self._last_used.items()):
+                if self._loads - used > _IDLE_LOADS:
+                    self._drop(windows)
             array = coordinates.library.to_dlpack(coordinates.arrays[0])
             self._voxels[()].update(self._runtime._native, array, stream)
             self._loaded = coordinates
 
     def voxels(self, windows: tuple[Window, ...] = (), count: int = 0) -> _native.Voxels:
         """The result of striding by each of `windows` in turn, which can hold `count` voxels."""
+        for depth in range(len(windows)):
+            self._last_used[windows[: depth + 1]] = self._loads
         known = self._voxels.get(windows)
         if known is not None and known.capacity >= count:
             return known
-        # Each load would go on rebuilding the outgrown voxels for as long as anything held them.
         if known is not None:
-            self.plans = _native.PlanCache()
-            for derived in [each for each in self._voxels if each[: len(windows)] == windows]:
-                del self._voxels[derived]
+            self._drop(windows)
+            self._last_used[windows] = self._loads
         source = self.voxels(windows[:-1])
         self._runtime.synchronize()
         capacity = max(source.capacity, _native.PlanCache.capacity_for(count))
         self._voxels[windows] = source.strided(windows[-1], capacity)
         return self._voxels[windows]
+
+    def _drop(self, windows: tuple[Window, ...]) -> None:
+        """Also what is derived from them, and the plans, which would keep them alive."""
+        self.plans = _native.PlanCache()
+        for derived in [each for each in self._last_used if each[: len(windows)] == windows]:
+            self._voxels.pop(derived, None)
+            del self._last_used[derived]
 
     def strided(self, window: Window, stream: int) -> _native.Voxels:
         """The outputs of `window` for the loaded coordinates. It waits for them."""

@@ -11,6 +11,17 @@ struct Point {
   int batch[8];  // The output's other indices.
 };
 
+// Splits a flat position into its indices, the fastest first.
+struct Digits {
+  unsigned rest;
+
+  __device__ unsigned next(unsigned extent) {
+    const unsigned index = rest % extent;
+    rest /= extent;
+    return index;
+  }
+};
+
 // The extents of a Point's batch indices.
 template <int Rank>
 struct Batch {

@@ -38,6 +38,23 @@ __device__ inline PrefixSum scan_block(int value) {
   return result;
 }
 
+// Replaces each of `count` numbers, which `at` gives, by the sum of those before it. Returns the sum
+// of all.
+template <int Threads, class At>
+__device__ inline int scan_in_place(int count, At at) {
+  const int share = (count + Threads - 1) / Threads;
+  const int begin = threadIdx.x * share, end = min(begin + share, count);
+  int own = 0;
+  for (int place = begin; place < end; ++place) own += at(place);
+  const PrefixSum scanned = scan_block<Threads>(own);
+  for (int place = begin, sum = scanned.before; place < end; ++place) {
+    const int number = at(place);
+    at(place) = sum;
+    sum += number;
+  }
+  return scanned.total;
+}
+
 // One of `parts` contiguous ranges of `count` items, for work whose size only the device knows.
 // Their length is rounded up to whole warps.
 struct Part {

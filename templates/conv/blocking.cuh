@@ -4,9 +4,9 @@
 // for 8 voxels at a time. A *step* is one tap and one chunk of the input channels.
 #pragma once
 
-#include "common/point.cuh"
 #include "common/reducers.cuh"
 #include "common/runs.cuh"
+#include "conv/groups.cuh"
 
 namespace spartile {
 
@@ -27,33 +27,28 @@ struct Blocking {
 };
 
 struct WeightsPlan {
-  void* packed;  // [slice][tap][chunk]
+  void* packed;  // [pack][slice][tap][chunk]
+  int packs;
+  int slices;
   int taps;
   int chunks;
   int fragment_count;
   int is_flipped;
 };
 
-// Splits a flat position into its indices, the fastest first.
-struct Digits {
-  unsigned rest;
-
-  __device__ unsigned next(unsigned extent) {
-    const unsigned index = rest % extent;
-    rest /= extent;
-    return index;
-  }
-};
-
-// Zero beyond the layer's features and channels. `op.weight(at)` takes the tap and the channel as
-// its batch indices.
-template <class Op>
+// Zero beyond a pack's features and channels, and between its groups. `op.weight(at)` takes the
+// group, the tap and the channel as its batch indices.
+template <class Config, class Op>
 __device__ float padded_weight(const Op& op, const WeightsPlan& plan, int features, int channels,
-                               int feature, int tap, int channel) {
-  Point at{.feature = feature};
-  at.batch[0] = plan.is_flipped ? plan.taps - 1 - tap : tap;
-  at.batch[1] = channel;
-  return feature < features && channel < channels ? op.weight(at) : 0;
+                               unsigned feature, int tap, int channel) {
+  const int pack = feature / (plan.slices * Config::slice);
+  feature %= plan.slices * Config::slice;
+  if (feature >= Config::packed * features || channel >= Config::packed * channels) return 0;
+  Point at = in_group<Config>({.feature = int(feature)}, pack, features);
+  const Point input = in_group<Config>({.feature = channel}, pack, channels);
+  at.batch[1] = plan.is_flipped ? plan.taps - 1 - tap : tap;
+  at.batch[2] = input.feature;
+  return at.batch[0] == input.batch[0] && pack < plan.packs ? op.weight(at) : 0;
 }
 
 // A thread owns one lane's fragment.
@@ -74,7 +69,7 @@ __device__ void pack_weights(const Op& op, int features, int channels, const Wei
   const int channel = chunk * Config::chunk + (4 * stride + lane % 4) * Layout::run;
 
   static_cast<Packed*>(plan.packed)[position] = Layout::Product::pack(mma, [&](int half, int e) {
-    return padded_weight(op, plan, features, channels, feature + half, tap, channel + e);
+    return padded_weight<Config>(op, plan, features, channels, feature + half, tap, channel + e);
   });
 }
 

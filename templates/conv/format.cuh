@@ -130,7 +130,23 @@ constexpr int gemm_shared_bytes(int ring_bytes, int voxels, int taps) {
   return ring_bytes + 4 * voxels + taps * tile_tap_bytes(voxels);
 }
 
-// Voxel pairs that a warp of the weight gradient lists at once.
-constexpr int listed_pairs = 512;
+// A window's own voxel, and its neighbour at some tap.
+struct alignas(8) VoxelPair {
+  int rows[2];
+};
+
+// A step of the weight gradient takes so many pairs, and its ring has so many stages.
+constexpr int step_pairs = 64;
+constexpr int gradient_stages = 3;
+
+constexpr int gradient_shared_bytes(int pair_bytes, int warps) {
+  return gradient_stages * step_pairs * pair_bytes + warps * 128;
+}
+
+// The pairs of all taps are dealt out evenly to `parts`, in whole steps.
+constexpr unsigned pairs_of_part(unsigned pairs, unsigned parts) {
+  const unsigned steps = (pairs + step_pairs - 1) / step_pairs;
+  return (steps < parts ? 1 : (steps + parts - 1) / parts) * step_pairs;
+}
 
 }  // namespace spartile

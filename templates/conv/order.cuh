@@ -115,20 +115,6 @@ __device__ inline void bucket_run(const Ordering& order, const Run& run, const B
   __syncthreads();
 }
 
-// Turns the buckets' sizes into their places.
-__device__ inline void place_buckets(Bucket* buckets, int count) {
-  const int share = (count + order_run - 1) / order_run;
-  const int begin = threadIdx.x * share, end = min(begin + share, count);
-  int voxels = 0;
-  for (int at = begin; at < end; ++at) voxels += buckets[at].place;
-  int place = scan_block<order_run>(voxels).before;
-  for (int at = begin; at < end; ++at) {
-    const int size = buckets[at].place;
-    buckets[at].place = place;
-    place += size;
-  }
-}
-
 template <class Config>
 __device__ void bucket_voxels(const Ordering& order, const Bucketed& from, const Bucketed& to,
                               const unsigned* tap_bits, bool is_gray, int shift, unsigned* ticket) {
@@ -139,7 +125,9 @@ __device__ void bucket_voxels(const Ordering& order, const Bucketed& from, const
   });
   if (!block_arrives_last(ticket, gridDim.x)) return;
   for (int split = 0; split < order.splits; ++split) {
-    place_buckets(to.buckets_of(order, split), order.runs() * order_digits);
+    Bucket* const buckets = to.buckets_of(order, split);
+    scan_in_place<order_run>(order.runs() * order_digits,
+                             [&](int at) -> int& { return buckets[at].place; });
   }
 }
 

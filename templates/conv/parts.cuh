@@ -1,4 +1,4 @@
-// Adds up the partial results of split work, always in the same order, and runs the epilogue.
+// Adds up the partial outputs of the splits of the taps, always in the same order, and runs the epilogue.
 // A thread owns one vector of the output.
 #pragma once
 
@@ -10,14 +10,13 @@
 namespace spartile {
 
 struct Partials {
-  float* values;  // [part][batch][row][feature]
-  int parts;
-  int batches;
+  float* values;  // [split][row][feature]
+  int splits;
   int rows;
   int features;
 
-  __device__ float& at(int part, int batch, int row, int feature) const {
-    return values[(((long long)part * batches + batch) * rows + row) * features + feature];
+  __device__ float& at(int split, int row, int feature) const {
+    return values[((long long)split * rows + row) * features + feature];
   }
 };
 
@@ -39,21 +38,16 @@ __device__ void redo_vector(const Op& op, Point at) {
 
 template <class Config, class Op>
 __device__ void add_parts(const Op& op, const Partials& partials) {
-  const unsigned rows = partials.rows;
   using Totals = Vector<float, Config::vector>;
   const unsigned vectors = partials.features / Config::vector;
   const unsigned long long flat = (unsigned long long)blockIdx.x * Config::threads + threadIdx.x;
-  if (flat >= (unsigned long long)partials.batches * rows * vectors) return;
-  const unsigned line = flat / vectors;
-  Point at{.row = int(line % rows),
-           .feature = int(unsigned(flat) - line * vectors) * Config::vector};
-  at.batch[0] = line / rows;
+  if (flat >= (unsigned long long)partials.rows * vectors) return;
+  const Point at{.row = int(flat / vectors), .feature = int(flat % vectors) * Config::vector};
 
   Totals totals{};
 #pragma unroll 4
-  for (int part = 0; part < partials.parts; ++part) {
-    const Totals own =
-        reinterpret_cast<Totals&>(partials.at(part, at.batch[0], at.row, at.feature));
+  for (int split = 0; split < partials.splits; ++split) {
+    const Totals own = reinterpret_cast<Totals&>(partials.at(split, at.row, at.feature));
 #pragma unroll
     for (int e = 0; e < Config::vector; ++e) totals.items[e] += own[e];
   }

@@ -153,7 +153,7 @@ class WarpGemm {
   const Gatherer<Config> gatherer_;
   const Packed* const weights_ = opaque_global(
       reinterpret_cast<const Packed*>(static_cast<const typename Layout::Weights*>(plan_.weights) +
-                                      plan_.weights_at(slice_, 0, 0)) + threadIdx.x);
+                                      plan_.weights_at(op_.pack, slice_, 0, 0)) + threadIdx.x);
 
   // Where this lane copies and reads within a stage, in bytes.
   const unsigned own_weight_ = opaque(sizeof(Packed) * threadIdx.x);
@@ -168,7 +168,7 @@ class WarpGemm {
 
 template <class Config, class Op>
 __device__ void warp_gemm(const Op& op, int channels, const GemmPlan& plan) {
-  run_task<Config, WarpGemm<Config, Op>>(op, channels, plan);
+  run_task<Config, WarpGemm>(op, channels, plan);
 }
 
 }  // namespace spartile

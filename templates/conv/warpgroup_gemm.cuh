@@ -26,7 +26,7 @@ __device__ void pack_lines(const Op& op, int features, int channels, const Weigh
   const int feature = digits.rest * Config::slice + feature_of_line(line);
   const int channel = chunk * line_length + swizzled_run(line, place) * run_length;
   static_cast<Run*>(plan.packed)[position] = Run::from([&](int e) {
-    return padded_weight(op, plan, features, channels, feature, tap, channel + e);
+    return padded_weight<Config>(op, plan, features, channels, feature, tap, channel + e);
   });
 }
 
@@ -56,7 +56,7 @@ class WarpgroupGemm {
           if (is_live(fetched)) gather(stage, fetched);
           const auto* const packed = static_cast<const decltype(stage.right)*>(plan_.weights);
           stage.right.template fetch<Config::threads>(
-              packed[plan_.weights_at(slice_, fetched.tap->tap, fetched.chunk)]);
+              packed[plan_.weights_at(op_.pack, slice_, fetched.tap->tap, fetched.chunk)]);
           fetched.advance(plan_.chunks);
         },
         [&] {
@@ -111,7 +111,7 @@ class WarpgroupGemm {
 
 template <class Config, class Op>
 __device__ void warpgroup_gemm(const Op& op, int channels, const GemmPlan& plan) {
-  run_task<Config, WarpgroupGemm<Config, Op>>(op, channels, plan);
+  run_task<Config, WarpgroupGemm>(op, channels, plan);
 }
 
 }  // namespace spartile

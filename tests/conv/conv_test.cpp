@@ -114,6 +114,70 @@ TEST_CASE("means, scales and other layouts stay on tensor cores") {
       "tiles");
 }
 
+TEST_CASE("a chain of typed lets stays on 16-bit products, and so do its gradients") {
+  const Op op = voxel_op(", W: T[C, 27, C], U: T[C, 27, C]", "Y: T[V, C]", R"(
+      let h[v, f]: T = relu(sum(u, t in window(P, v, size = 3): sum(c: X[u, c] * W[f, t, c])))
+      Y[v, f] = sum(u, t in window(P, v, size = 3): sum(c: h[u, c] * U[f, t, c])))");
+  for (const Op& each : {op, op.gradient()}) {
+    const Outcome outcome = check_on(cloud(), each, {{"C", 16}});
+    for (const StepReport& step : outcome.report.steps) CHECK(step.schedule[0].second == "tiles");
+    if (is_simulated()) CHECK(outcome.counters.at("tf32_flops") == 0);
+  }
+}
+
+TEST_CASE("grouped layers and their gradients run on tensor cores") {
+  const auto [type, groups, channels, features] = GENERATE(table<ScalarType, int, int, int>(
+      {{f16, 8, 8, 4}, {f16, 2, 72, 40}, {bf16, 6, 3, 5}, {f32, 5, 4, 2}, {f16, 7, 1, 2}}));
+  CAPTURE(type, groups, channels, features);
+  const Op op = parse(R"(
+    op f<T = f16>(P: voxels[V], X: T[V, G, C], W: T[G, F, 27, C]) -> (Y: T[V, G, F]) {
+      Y[v, g, f] = sum(u, t in window(P, v, size = 3): sum(c: X[u, g, c] * W[g, f, t, c]))
+    })").op();
+  const Bindings layer{{"T", type}, {"G", groups}, {"C", channels}, {"F", features}};
+  for (const Op& each : {op, op.gradient()}) {
+    const Outcome outcome = check_on(cloud(), each, layer, {{"splits", "2"}});
+    for (const StepReport& step : outcome.report.steps) CHECK(step.schedule[0].second == "tiles");
+  }
+  HostArray x = harness::random_array(type, {150, groups, channels}, 1);
+  x.set(70, HUGE_VAL);
+  check_on(cloud(), op, layer, {}, {{"X", x}});
+}
+
+TEST_CASE("a depthwise layer's weight gradient gathers each pair once") {
+  const Op op = voxel_op(", D: T[V, C]", "G: f32[27, C]", R"(
+      G[t, c] = sum(v: sum(u in inverse_window(P, v, size = 3)[t]: X[u, c] * D[v, c])))");
+  const int channels = GENERATE(64, 20, 37);
+  CHECK(check_on(cloud(), op, {{"C", channels}}).setting("path") == "tiles");
+}
+
+TEST_CASE("only the tiles that have many taps are cut into pieces") {
+  if (!is_simulated()) return skip("only the simulator has counters");
+  // A solid cube among voxels that have no neighbour.
+  std::vector<Voxel> voxels;
+  for (int at = 0; at < 1500; ++at) {
+    voxels.push_back(at % 20 == 0 ? Voxel{0, at / 500, at / 100 % 5, at / 20 % 5} : Voxel{0, 9, 9, 2 * at});
+  }
+  const auto counters = [&](const std::string& pieces) {
+    return check_on(frame_of(voxels), submanifold(), {{"C", 32}, {"F", 32}},
+                    {{"reorder", "similarity"}, {"splits", "1"}, {"voxels", "32"}, {"pieces", pieces}})
+        .counters;
+  };
+  const auto whole = counters("1");
+  const auto cut = counters("4");
+  CHECK(cut.at("busiest_warp_instructions") < 0.5 * whole.at("busiest_warp_instructions"));
+  CHECK(cut.at("global_store_bytes") < 1.6 * whole.at("global_store_bytes"));
+  CHECK(cut.at("mma_flops") == whole.at("mma_flops"));
+  CHECK(cut.at("launches") == whole.at("launches"));
+}
+
+TEST_CASE("every order holds each voxel once, over several runs and words of taps") {
+  const Op op = voxel_op(", W: T[C, 45, C]", "Y: T[V, C]", R"(
+      Y[v, f] = sum(u, t in window(P, v, size = [3, 5, 3]): sum(c: X[u, c] * W[f, t, c])))");
+  const Settings schedule = GENERATE(Settings{{"reorder", "similarity"}, {"splits", "1"}, {"pieces", "1"}},
+                                     Settings{{"reorder", "mask"}, {"splits", "2"}, {"pieces", "3"}});
+  check_on(frame_of(scattered(2100, 14)), op, {{"C", 8}}, schedule);
+}
+
 TEST_CASE("pooling, depthwise layers and reductions over all voxels") {
   const Op op = voxel_op(", Q: voxels[U] = strided(P, size = 2, stride = 2), W: T[27, C]",
                          "M: T[U, C], D: T[V, C], N: f32[V, C], top: f32[C], n: f32[V]", R"(

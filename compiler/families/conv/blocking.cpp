@@ -22,7 +22,7 @@ std::string complete_for_warps(const ConvSchedule& asked, const Layer& layer, Ge
   config.skip = asked.skip.value_or(8);
   config.exact = asked.precision != Precision::tf32;
   // Whole lines of 128 bytes, where that pads the channels no more than half lines do.
-  const int half_line = 64 / layer.dense_bytes;
+  const int half_line = least_chunk_bytes / layer.dense_bytes;
   const bool takes_lines = ceil_div(layer.channels, half_line) % 2 == 0 && layer.channels > 0;
   config.chunk = takes_lines ? 2 * half_line : half_line;
   config.stages = asked.stages.value_or(config.stage_bytes(layer) <= 12288 ? 4 : 3);
@@ -98,12 +98,13 @@ std::vector<GemmConfig> shapes(const ConvSchedule& asked, const Layer& layer) {
   const int widest = power_of_two_within(layer.features, 16, 256);
   const auto slices = by_warpgroups ? std::vector{256, 128, 64} : std::vector{128, 64, 32, 16};
   const std::optional<Reorder> fixed_order = layer.taps == 1 ? Reorder::none : asked.reorder;
+  const std::optional<int> fixed_splits = layer.is_grouped ? 1 : asked.splits;
 
   std::vector<GemmConfig> all;
   for (const Reorder order : choices(fixed_order, {Reorder::none, Reorder::similarity})) {
     // In one order, splitting the taps is only a worse split-K.
     for (const int splits :
-         choices(asked.splits, order == Reorder::none ? std::vector{1} : keys::splits.values)) {
+         choices(fixed_splits, order == Reorder::none ? std::vector{1} : keys::splits.values)) {
       for (const int pieces : choices(asked.pieces, keys::pieces.values)) {
         for (const int voxels : choices(asked.voxels, keys::voxels.values)) {
           for (const int slice : choices(asked.slice, slices)) {

@@ -9,13 +9,17 @@
 namespace spartile::compiler {
 
 constexpr int most_registers = 255;
+constexpr int least_chunk_bytes = 64;
 
 struct Layer {
   TapUsage usage;
   bool has_window;
   int taps;
-  std::int64_t channels;
+  std::int64_t packs;
+  std::int64_t channels;  ///< Of one pack, as are the features.
   std::int64_t features;
+  int input_bytes;  ///< That a lane copies at once.
+  bool is_grouped;
   int dense_bytes;
   int weight_bytes;
   bool promotes;  ///< Its 16-bit sums are too long for one accumulator.

@@ -17,14 +17,16 @@ TapUsage usage_of(const Problem& problem, IndexId voxel,
 }
 
 int channel_vector(const Problem& problem, const Access& access) {
-  const Extent& channels = problem.op.indices[access.indices[1]].range;
+  const Extent& channels = problem.op.indices[access.indices.back()].range;
   const std::int64_t widest = 16 / size_of(problem.op.tensors[access.tensor].type);
   return problem.varies(channels) ? 1 : std::gcd(problem.value_of(channels), widest);
 }
 
-void write_channels(KernelWriter& kernel, std::string_view name, const Access& access) {
-  const LoopNest nest{.column = access.indices[0], .feature = access.indices[1]};
-  FunctionWriter function(kernel, nest, channel_vector(kernel.problem, access));
+void write_channels(KernelWriter& kernel, std::string_view name, const Access& access, int vector) {
+  const LoopNest nest{.column = access.indices[0],
+                      .feature = access.indices.back(),
+                      .batch = {access.indices.begin() + 1, access.indices.end() - 1}};
+  FunctionWriter function(kernel, nest, vector);
   function.add(fmt::format("return {};", function.vector(access)));
   function.define(fmt::format("const auto& {}(const Point& at)", name));
 }
@@ -47,30 +49,27 @@ void Epilogue::write(KernelWriter& kernel) const {
   });
 }
 
-Partials::Partials(Program& program, const Problem& problem, Epilogue epilogue, int parts,
-                   int batches, bool is_needed)
-    : problem_(problem), epilogue_(std::move(epilogue)), parts_(parts), batches_(batches) {
-  if (!is_needed) return;
-  const Count bytes{std::int64_t{parts} * batches * static_cast<std::int64_t>(sizeof(float)),
-                    {{range(epilogue_.nest.row)}, {range(epilogue_.nest.feature)}}};
-  buffer_ = program.add_scratch(bytes.evaluate(problem.extents));
+Packing::Packing(const Problem& problem, IndexId group, const std::vector<IndexId>& channels, int most)
+    : is_grouped(group != no_id), is_depthwise(contains(channels, group)) {
+  if (!is_grouped) return;
+  packs = problem.op.indices[group].range;
+  if (problem.varies(packs)) return;
+  std::int64_t width = 1;
+  for (const IndexId index : channels) {
+    const Extent& range = problem.op.indices[index].range;
+    if (index != group) width = std::max(width, problem.varies(range) ? most : problem.value_of(range));
+  }
+  const std::int64_t groups = problem.value_of(packs);
+  for (int count = 2; count * width <= most && count <= groups; ++count) {
+    if (groups % count == 0) packed = count;
+  }
+  packs = Extent(groups / packed);
 }
 
-std::string Partials::value(KernelWriter& kernel) const {
-  return fmt::format("Partials{{{}, {}, {}, {}, {}}}", kernel.pointer("float", "partials", buffer_),
-                     kernel.integer("parts", parts_), kernel.integer("batches", batches_),
-                     kernel.integer("rows", range(epilogue_.nest.row)),
-                     kernel.integer("features", range(epilogue_.nest.feature)));
-}
-
-void Partials::add_launch(Program& program, Variant& variant) const {
-  if (buffer_ == no_id) return;
-  KernelWriter kernel(program, problem_, "conv/parts.cuh", "add_parts", helper_threads, true);
-  epilogue_.write(kernel);
-  kernel.finish(variant, {value(kernel)},
-                {batches_,
-                 {{range(epilogue_.nest.row)}, {range(epilogue_.nest.feature), epilogue_.vector}},
-                 helper_threads});
+void Packing::write(KernelWriter& kernel) const {
+  kernel.constant("is_grouped", is_grouped);
+  kernel.constant("is_depthwise", is_depthwise);
+  kernel.constant("packed", packed);
 }
 
 }  // namespace spartile::compiler

@@ -28,10 +28,10 @@ TapUsage usage_of(const Problem& problem, dsl::IndexId voxel,
 /// How many of a voxel's channels move at once.
 int channel_vector(const Problem& problem, const dsl::Access& access);
 
-/// Writes `Op::name(at)`, which returns so many.
-void write_channels(KernelWriter& kernel, std::string_view name, const dsl::Access& access);
+/// Writes `Op::name(at)`, which returns `vector` of them.
+void write_channels(KernelWriter& kernel, std::string_view name, const dsl::Access& access, int vector);
 
-/// The statement around a sum, with its `row`, its `feature` and perhaps a tap as its batch.
+/// The statement around a sum, with its `row`, its `feature`, and a group and a tap as its batch.
 struct Epilogue {
   LoopNest nest;
   dsl::Expr sum;
@@ -42,26 +42,18 @@ struct Epilogue {
   void write(KernelWriter& kernel) const;
 };
 
-/// Space for partial results, and the launch that adds them up.
-class Partials {
- public:
-  /// With one part and `is_needed` false, there is no space and no launch.
-  Partials(Program& program, const Problem& problem, Epilogue epilogue, int parts, int batches,
-           bool is_needed);
+/// How many of a layer's groups run as one; see templates/conv/groups.cuh.
+struct Packing {
+  /// It takes as many as make up `most` channels, of the widest of `channels`.
+  Packing(const Problem& problem, dsl::IndexId group, const std::vector<dsl::IndexId>& channels,
+          int most);
 
-  /// The plan's `.partials` field.
-  std::string field(KernelWriter& kernel) const { return ".partials = " + value(kernel); }
-  void add_launch(Program& program, Variant& variant) const;
+  void write(KernelWriter& kernel) const;
 
- private:
-  std::string value(KernelWriter& kernel) const;
-  dsl::Extent range(dsl::IndexId index) const { return problem_.op.indices[index].range; }
-
-  const Problem& problem_;
-  Epilogue epilogue_;
-  int parts_;
-  int batches_;
-  BufferId buffer_ = dsl::no_id;
+  int packed = 1;
+  dsl::Extent packs{1};
+  bool is_grouped;
+  bool is_depthwise;
 };
 
 }  // namespace spartile::compiler

@@ -13,6 +13,12 @@ namespace {
 
 using namespace dsl;
 
+// A pack has at most the least chunk of channels, since more would only multiply zeros.
+Packing packing_of(const Problem& problem, const Convolution& convolution) {
+  const int bytes = static_cast<int>(size_of(problem.op.tensors[convolution.input.tensor].type));
+  return {problem, convolution.group, {convolution.input.indices.back(), convolution.feature}, least_chunk_bytes / bytes};
+}
+
 class GemmWriter {
  public:
   GemmWriter(Program& program, const Problem& problem, const LoopNest& nest,
@@ -23,7 +29,9 @@ class GemmWriter {
         convolution_(convolution),
         nest_{.statements = nest.statements,
               .row = convolution.voxel,
-              .feature = convolution.feature},
+              .feature = convolution.feature,
+ .batch = {convolution.group}},
+ packing_(packing_of(problem, convolution)),
         weight_type_(operand_type(op_, convolution.weight, convolution.input)),
         layer_(layer),
         config_(config) {
@@ -43,10 +51,12 @@ class GemmWriter {
         .scale = convolution_.scale,
         .vector =
             is_row_major ? std::min(widest_vector(problem_, nest_), config_.warp_features / 8) : 1};
-    const Partials partials(program_, problem_, epilogue, config_.splits, 1, config_.splits > 1);
+    const Count partial_bytes{config_.splits * std::int64_t{sizeof(float)}, {{voxels()}, {features()}}};
+    const BufferId partials =
+        config_.splits > 1 ? program_.add_scratch(partial_bytes.evaluate(problem_.extents)) : no_id;
     Variant variant{.width = features(), .width_multiple = epilogue.vector};
     add_product(variant, epilogue, partials, add_packing(variant));
-    partials.add_launch(program_, variant);
+    if (partials != no_id) add_sum_of_splits(variant, epilogue, partials);
     report.statistics.emplace_back("structure_bytes", structure_bytes());
     return variant;
   }
@@ -63,7 +73,7 @@ class GemmWriter {
   ScalarType dense_type() const { return op_.tensors[convolution_.input.tensor].type; }
   const Extent& voxels() const { return op_.indices[nest_.row].range; }
   const Extent& features() const { return op_.indices[nest_.feature].range; }
-  const Extent& channels() const { return op_.indices[convolution_.input.indices[1]].range; }
+  const Extent& channels() const { return op_.indices[convolution_.input.indices.back()].range; }
   std::int64_t slices() const { return ceil_div(layer_.features, config_.slice); }
   std::int64_t chunks() const {
     return std::max<std::int64_t>(ceil_div(layer_.channels, config_.chunk), 1);
@@ -71,6 +81,7 @@ class GemmWriter {
   std::int32_t capacity() const { return problem_.clouds.at(op_.cloud_of(voxels()))->capacity; }
 
   void write_blocking(KernelWriter& kernel) const {
+    packing_.write(kernel);
     kernel.alias("Dense", cuda_type(dense_type()));
     kernel.constant("slice", config_.slice);
     kernel.constant("promotes", layer_.promotes);
@@ -84,7 +95,7 @@ class GemmWriter {
   BufferId add_packing(Variant& variant) const {
     constexpr int fragment_bytes = 16;
     const std::int64_t bytes =
-        slices() * config_.slice * layer_.taps * chunks() * config_.chunk * layer_.weight_bytes;
+        layer_.packs * slices() * config_.slice * layer_.taps * chunks() * config_.chunk * layer_.weight_bytes;
     const BufferId packed = program_.add_zeros(bytes);
     const bool in_lines = config_.by_warpgroups;
     KernelWriter kernel(program_, problem_,
@@ -93,14 +104,14 @@ class GemmWriter {
     write_blocking(kernel);
     const LoopNest nest{.statements = nest_.statements,
                         .feature = nest_.feature,
-                        .batch = {convolution_.window ? convolution_.window->tap : no_id,
-                                  convolution_.input.indices[1]}};
+                        .batch = {convolution_.group, convolution_.window ? convolution_.window->tap : no_id,
+                                  convolution_.input.indices.back()}};
     FunctionWriter weight(kernel, nest, 1);
     weight.add("constexpr int e = 0;");
     weight.add(fmt::format("return {};", weight.value(convolution_.weight)));
     weight.define("float weight(const Point& at)");
     const std::string plan =
-        designated({kernel.pointer("void", "packed", packed), kernel.integer("taps", layer_.taps),
+        designated({kernel.pointer("void", "packed", packed), kernel.integer("packs", packing_.packs), kernel.integer("slices", slices()), kernel.integer("taps", layer_.taps),
                     kernel.integer("chunks", chunks()),
                     kernel.integer("fragment_count", bytes / fragment_bytes),
                     kernel.integer("is_flipped", map_ && map_->is_flipped)});
@@ -113,7 +124,7 @@ class GemmWriter {
     return packed;
   }
 
-  void add_product(Variant& variant, const Epilogue& epilogue, const Partials& partials,
+  void add_product(Variant& variant, const Epilogue& epilogue, BufferId partials,
                    BufferId weights) const {
     const std::string name = config_.by_warpgroups ? "warpgroup_gemm" : "warp_gemm";
     KernelWriter kernel(program_, problem_, fmt::format("conv/{}.cuh", name), name, config_.threads,
@@ -124,7 +135,7 @@ class GemmWriter {
     kernel.constant("has_window", layer_.has_window);
     kernel.constant("is_split", config_.splits > 1);
     kernel.constant("is_one_chunk", chunks() == 1);
-    write_channels(kernel, "input", convolution_.input);
+    write_channels(kernel, "input", convolution_.input, channel_vector(problem_, convolution_.input));
     if (config_.by_warpgroups) {
       kernel.require_arch_specific();
     } else {
@@ -142,8 +153,8 @@ class GemmWriter {
 
     std::vector<std::string> plan{
         kernel.integer("taps", layer_.taps), kernel.integer("chunks", chunks()),
-        kernel.integer("slices", slices()), kernel.pointer("const void", "weights", weights),
-        partials.field(kernel)};
+        kernel.integer("packs", packing_.packs), kernel.integer("slices", slices()), kernel.pointer("const void", "weights", weights),
+        ".partials = " + partials_argument(kernel, partials)};
     if (map_) std::ranges::copy(task_fields(kernel), std::back_inserter(plan));
     // As if the tasks that cutting adds were tiles of further voxels.
     const std::int64_t added =
@@ -151,13 +162,26 @@ class GemmWriter {
     const Extent places('+', voxels(), Extent(added * config_.voxels));
     kernel
         .finish(variant, {kernel.integer("channels", channels()), designated(plan)},
-                {slices() * config_.splits, {{places, config_.voxels}}})
+                {slices() * config_.splits, {{places, config_.voxels}, {packing_.packs}}})
         .shared_bytes = config_.shared_bytes(layer_);
+  }
+
+  std::string partials_argument(KernelWriter& kernel, BufferId partials) const {
+    return fmt::format("Partials{{{}, {}, {}, {}}}", kernel.pointer("float", "partials", partials),
+                       kernel.integer("splits", config_.splits), kernel.integer("rows", voxels()),
+                       kernel.integer("features", features()));
+  }
+
+  void add_sum_of_splits(Variant& variant, const Epilogue& epilogue, BufferId partials) const {
+    KernelWriter kernel(program_, problem_, "conv/parts.cuh", "add_parts", helper_threads, true);
+    epilogue.write(kernel);
+    kernel.finish(variant, {partials_argument(kernel, partials)},
+                  {1, {{voxels()}, {features(), epilogue.vector}}, helper_threads});
   }
 
   std::vector<std::string> task_fields(KernelWriter& kernel) const {
     kernel.neighbours(*convolution_.window);  // Checks the rows of the inputs.
-    const std::int64_t partials = config_.most_partials(problem_.target, capacity()) * slices();
+    const std::int64_t partials = config_.most_partials(problem_.target, capacity()) * layer_.packs * slices();
     const std::int64_t tile_bytes = sizeof(float) * config_.voxels * config_.slice;
     return {".tiles = " + tiles_argument(kernel, program_, *map_, config_),
             kernel.integer("most_tasks", config_.most_tasks(problem_.target, capacity())),
@@ -170,6 +194,7 @@ class GemmWriter {
   const Op& op_;
   const Convolution& convolution_;
   LoopNest nest_;
+  Packing packing_;
   ScalarType weight_type_;
   const Layer& layer_;
   const GemmConfig& config_;
@@ -182,7 +207,8 @@ Layer measure_layer(const StepProblem& step, const Convolution& convolution,
                     std::optional<Precision> precision) {
   const Problem& problem = step.problem;
   const Op& op = problem.op;
-  const Extent& channels = op.indices[convolution.input.indices[1]].range;
+  const Extent& channels = op.indices[convolution.input.indices.back()].range;
+  const Packing packing = packing_of(problem, convolution);
   const ScalarType dense = op.tensors[convolution.input.tensor].type;
   const ScalarType weight = operand_type(op, convolution.weight, convolution.input);
   const Statement& statement = step.nest.statements.front();
@@ -190,8 +216,11 @@ Layer measure_layer(const StepProblem& step, const Convolution& convolution,
   Layer layer{.usage = usage_of(problem, convolution.voxel, convolution.window),
               .has_window = convolution.window.has_value(),
               .taps = taps,
-              .channels = problem.value_of(channels),
-              .features = problem.value_of(op.indices[convolution.feature].range),
+              .packs = problem.value_of(packing.packs),
+              .channels = packing.packed * problem.value_of(channels),
+              .features = packing.packed * problem.value_of(op.indices[convolution.feature].range),
+              .input_bytes = static_cast<int>(channel_vector(problem, convolution.input) * size_of(dense)),
+              .is_grouped = packing.is_grouped,
               .dense_bytes = static_cast<int>(size_of(dense)),
               .weight_bytes = static_cast<int>(size_of(weight)),
               .why_not_warpgroups = why_not_warpgroup_types(dense, weight),

@@ -1,7 +1,9 @@
 // Plans the gradient of a convolution's weights: templates/conv/gradient.cuh.
 #include <cmath>
+#include <numeric>
 
 #include "base/utility.hpp"
+#include "compiler/clouds/pairs.hpp"
 #include "compiler/codegen/expression_work.hpp"
 #include "compiler/families/conv/emit.hpp"
 #include "compiler/tensor_cores/precision.hpp"
@@ -11,154 +13,216 @@ namespace {
 
 using namespace dsl;
 
-constexpr int threads = 128;
-constexpr int stages = 3;
+// Each of two warps takes at least one mma's 16 channels of a side.
+constexpr int least_slice = 32;
 
-// One of the two operands, whose rows a tile of 16 pairs holds.
+// One of the two operands, whose rows a step gathers.
 struct Side {
-  Side(const Problem& problem, const Access& access, int widest)
-      : channels(problem.op.indices[access.indices[1]].range),
+  Side(const Problem& problem, const Access& access, const Packing& packing, int widest)
+      : channels(packing.is_depthwise ? Extent(1) : problem.op.indices[access.indices.back()].range),
         type(problem.op.tensors[access.tensor].type),
-        vector(channel_vector(problem, access)),
-        slice(power_of_two_within(problem.value_of(channels), 16,
+        vector(std::gcd(channel_vector(problem, access), packing.is_depthwise ? packing.packed : 0)),
+        slice(power_of_two_within(packing.packed * problem.value_of(channels), least_slice,
                                   std::min(widest, warp_size * vector))),
-        slices(ceil_div(problem.value_of(channels), slice)) {}
+        slices(ceil_div(packing.packed * problem.value_of(channels), slice)) {}
 
-  int tile_bytes() const { return 16 * slice * static_cast<int>(size_of(type)); }
+  int row_bytes() const { return slice * static_cast<int>(size_of(type)); }
 
-  Extent channels;
+  Extent channels;  // Of one group.
   ScalarType type;
   int vector;
   int slice;
   std::int64_t slices;
 };
 
-// A warp owns one tap, one slice of each side, and one part of the voxels.
-struct GradientShape {
-  GradientShape(const Problem& problem, const WeightGradient& gradient, const ConvSchedule& asked)
-      : outer(problem, gradient.outer, 64),
-        weight_type(problem.op.tensors[gradient.inner.tensor].type == outer.type ? outer.type
-                                                                                 : ScalarType::f32),
-        inner(problem, gradient.inner, weight_type == ScalarType::f32 ? 32 : 64),
-        taps(gradient.window ? problem.window(gradient.window->window).taps() : 1),
-        warps_per_part(outer.slices * inner.slices * taps) {
-    // Split-K: enough parts to give each resident warp a few, but long enough that adding them up
-    // is cheap.
-    constexpr int warps_per_multiprocessor = 24;
-    constexpr int shortest_part = 512;
-    const std::int64_t voxels =
-        problem.value_of(problem.op.indices[gradient.outer.indices[0]].range);
-    parts = static_cast<int>(asked.pieces.value_or(
-        std::clamp<std::int64_t>(problem.target.multiprocessors * warps_per_multiprocessor /
-                                     std::max<std::int64_t>(warps_per_part, 1),
-                                 1, voxels / shortest_part + 1)));
+class GradientWriter {
+ public:
+  GradientWriter(const StepProblem& step, const WeightGradient& gradient, const ConvSchedule& asked)
+      : problem_(step.problem),
+        gradient_(gradient),
+        statements_(step.nest.statements),
+        is_exact_(asked.precision != Precision::tf32),
+        weight_type_(operand_type(problem_.op, {gradient.inner}, gradient.outer)),
+        packing_(problem_, gradient.group,
+                 {gradient.outer.indices.back(), gradient.inner.indices.back()}, least_slice),
+        outer_(problem_, gradient.outer, packing_, is_tf32() ? 64 : 128),
+        inner_(problem_, gradient.inner, packing_, is_tf32() ? 64 : 128),
+        usage_(usage_of(problem_, gradient.outer.indices[0], gradient.window)),
+        parts_(asked.pieces ? *asked.pieces * taps() : default_parts()) {}
+
+  StepWork work() const {
+    StepWork work{{product_work(), sum_work()}};
+    if (gradient_.window) work.each_frame = pairs_work(problem_.target, usage_.voxels(), taps(), pairs());
+    return work;
   }
 
-  std::int64_t blocks() const { return ceil_div(warps_per_part * parts, threads / warp_size); }
-  int tile_bytes() const { return outer.tile_bytes() + inner.tile_bytes(); }
-  int shared_bytes() const {
-    return threads / warp_size *
-           (stages * tile_bytes() + 2 * listed_pairs * int{sizeof(std::int32_t)});
+  Variant write(Program& program, StepReport& notes) const {
+    const std::optional<Map> map =
+        gradient_.window ? std::optional(map_structure(program, problem_, *gradient_.window)) : std::nullopt;
+    const int pairs = map ? pairs_structure(program, problem_, *map) : no_id;
+    const BufferId partials = program.add_scratch((parts_ + taps()) * slices() * tile() * sizeof(float));
+    Variant variant{.width = inner_.channels, .width_multiple = epilogue().vector};
+
+    KernelWriter product(program, problem_, "conv/gradient.cuh", "gradient", threads(), true);
+    product.allow_registers(registers(), shared_bytes());
+    write_channels(product, "outer", gradient_.outer, outer_.vector);
+    write_channels(product, "inner", gradient_.inner, inner_.vector);
+    product.alias("Outer", cuda_type(outer_.type));
+    product.alias("Inner", cuda_type(inner_.type));
+    product.alias("Weight", cuda_type(weight_type_));
+    product.constant("outer_vector", outer_.vector);
+    product.constant("inner_vector", inner_.vector);
+    product.constant("exact", is_exact_);
+    product
+        .finish(variant, {write_plan(product, pairs, partials)},
+                {parts_ * outer_.slices * inner_.slices, {{packing_.packs}}})
+        .shared_bytes = shared_bytes();
+
+    KernelWriter sum(program, problem_, "conv/gradient.cuh", "sum_gradient", helper_threads, true);
+    sum.constant("lanes", summing_lanes());
+    epilogue().write(sum);
+    sum.finish(variant, {write_plan(sum, pairs, partials), sum.integer("is_flipped", map && map->is_flipped)},
+               {std::int64_t{taps()} * packing_.packed * summing_lanes(),
+                {{packing_.packs}, {outer_.channels}, {inner_.channels, epilogue().vector}},
+                helper_threads});
+
+    notes.summary = fmt::format("{}: a sum of outer products over the voxels",
+                                output_names(problem_.op, {.statements = statements_}));
+    notes.statistics = {{"taps", taps()}, {"parts", parts_}};
+    return variant;
   }
 
-  Side outer;
-  ScalarType weight_type;
-  Side inner;
-  int taps;
-  std::int64_t warps_per_part;
-  int parts;
+ private:
+  bool is_tf32() const { return weight_type_ == ScalarType::f32; }
+  int taps() const { return gradient_.window ? problem_.window(gradient_.window->window).taps() : 1; }
+  double pairs() const { return usage_.voxels() * usage_.mean_neighbours(); }
+  std::int64_t slices() const { return problem_.value_of(packing_.packs) * outer_.slices * inner_.slices; }
+  int tile() const { return outer_.slice * inner_.slice; }
+  int threads() const { return tile() > 64 * 128 ? 256 : 128; }
+  int registers() const { return (is_tf32() ? 150 : 70) + 2 * tile() / threads(); }
+  int pair_bytes() const { return outer_.row_bytes() + inner_.row_bytes(); }
+  int shared_bytes() const { return gradient_shared_bytes(pair_bytes(), threads() / warp_size); }
+
+  // A small tile has more parts to add up, and fewer outputs to keep the GPU busy.
+  int summing_lanes() const { return tile() <= 64 * 64 ? 4 : 1; }
+
+  // One wave of blocks, unless their partial results would weigh much against their gathers.
+  int default_parts() const {
+    const Target& target = problem_.target;
+    const double wave = target.multiprocessors * target.resident_blocks(threads(), registers(), shared_bytes());
+    const double least_pairs = std::max(2.0 * step_pairs, 4.0 * tile() * sizeof(float) / pair_bytes());
+    return static_cast<int>(std::max(std::min(wave / std::max<double>(slices(), 1), pairs() / least_pairs), 1.0));
+  }
+
+  Epilogue epilogue() const {
+    Epilogue epilogue{{.statements = statements_,
+                       .row = packing_.is_depthwise ? no_id : gradient_.outer.indices.back(),
+                       .feature = gradient_.inner.indices.back(),
+                       .batch = {packing_.is_depthwise ? no_id : gradient_.group,
+                                 gradient_.window ? gradient_.window->tap : no_id}},
+                      gradient_.sum,
+                      gradient_.scale};
+    if (!packing_.is_depthwise && statements_.front().indices.back() == epilogue.nest.feature) {
+      epilogue.vector = std::min(widest_vector(problem_, epilogue.nest), 4);
+    }
+    return epilogue;
+  }
+
+  std::string write_plan(KernelWriter& kernel, int pairs, BufferId partials) const {
+    packing_.write(kernel);
+    kernel.constant("outer_slice", outer_.slice);
+    kernel.constant("inner_slice", inner_.slice);
+    if (gradient_.window) kernel.neighbours(*gradient_.window);  // Checks the rows of the inputs.
+    return designated(
+        {kernel.shared("const VoxelPair", "pairs", {pairs, pairs_list}),
+         kernel.shared("const int", "starts", {pairs, pairs_starts}),
+         ".voxels = " + kernel.extent(problem_.op.indices[gradient_.outer.indices[0]].range),
+         kernel.integer("taps", taps()), kernel.integer("parts", parts_),
+         kernel.integer("packs", packing_.packs), kernel.integer("outers", outer_.channels),
+         kernel.integer("inners", inner_.channels), kernel.integer("outer_slices", outer_.slices),
+         kernel.integer("inner_slices", inner_.slices), kernel.pointer("float", "partials", partials)});
+  }
+
+  double part_length() const { return pairs_of_part(static_cast<unsigned>(pairs()), parts_); }
+  double busy_parts() const { return std::ceil(pairs() / part_length()); }
+  double partials() const { return busy_parts() + std::min(taps() - 1.0, pairs()); }
+
+  Work product_work() const {
+    constexpr double setup = 150;
+    constexpr double starting = 120;
+    constexpr double storing = 4.5;
+    constexpr double looping = 70;
+    constexpr double copying = 8;
+    constexpr double narrow = 2;
+    constexpr double tf32 = 40;
+    const double warps = 1.0 * threads() / warp_size;
+    const double totals = 1.0 * tile() / threads();
+    const double copies =
+        step_pairs * (1.0 * outer_.slice / outer_.vector + 1.0 * inner_.slice / inner_.vector) / threads();
+    const double per_step = looping + copying * copies + totals * (is_tf32() ? tf32 : narrow);
+    const double per_partial = starting + storing * totals;
+    // Where a tap ends within a part, half a step is lost.
+    const double steps = pairs() / step_pairs + (partials() - busy_parts()) / 2;
+
+    Work work = Work::of_grid(problem_.target, 1.0 * slices() * parts_, threads(), registers(), shared_bytes());
+    work.warp_instructions = warps * slices() * (busy_parts() * setup + partials() * per_partial + steps * per_step);
+    const double most_taps = std::ceil(partials() / std::max(busy_parts(), 1.0));
+    work.busiest_warp_instructions =
+        setup + most_taps * per_partial + (part_length() / step_pairs + most_taps - 1) * per_step;
+    work.async_load_bytes = slices() * pairs() * (row_bytes(outer_) + row_bytes(inner_));
+    work.add_loads(work.async_load_bytes + slices() * pairs() * sizeof(VoxelPair));
+    work.global_store_bytes = slices() * partials() * tile() * sizeof(float);
+    work.shared_wavefronts =
+        slices() * steps * step_pairs * (pair_bytes() + warps / 2 * outer_.row_bytes() + 2 * inner_.row_bytes()) / 128;
+    add_flops(work, 2 * slices() * steps * step_pairs * tile(), weight_type_, outer_.type, is_exact_);
+    work.dram_bytes = problem_.target.streamed_bytes(footprint_of(problem_, statements_));
+    return work;
+  }
+
+  // What one slice loads of a row.
+  double row_bytes(const Side& side) const {
+    const double bytes = 1.0 * packing_.packed * problem_.value_of(side.channels) * size_of(side.type);
+    return std::max<double>(bytes / std::max<double>(side.slices, 1), sector_bytes);
+  }
+
+  Work sum_work() const {
+    constexpr double setup = 170;
+    constexpr double per_result = 8;
+    constexpr double per_part = 5;
+    const int vector = epilogue().vector;
+    const double results = problem_.element_count(statements_.front().target);
+    const double lanes = results / vector * summing_lanes();
+    const double rounds = std::ceil(partials() / taps() / summing_lanes());
+    Work work = Work::of_grid(problem_.target, std::ceil(lanes / helper_threads), helper_threads, 40);
+    work.add_warps(std::ceil(lanes / warp_size), setup + per_result * vector + rounds * (per_part + vector));
+    const double element_bytes = packing_.is_depthwise ? sector_bytes : sizeof(float);
+    work.add_loads(work.direct_load_bytes = element_bytes * results / taps() * partials());
+    work.global_store_bytes = sizeof(float) * results;
+    return work;
+  }
+
+  const Problem& problem_;
+  const WeightGradient& gradient_;
+  const std::vector<Statement>& statements_;
+  bool is_exact_;
+  ScalarType weight_type_;
+  Packing packing_;
+  Side outer_;
+  Side inner_;
+  TapUsage usage_;
+  int parts_;
 };
 
 }  // namespace
 
 StepWork gradient_work(const StepProblem& step, const WeightGradient& gradient,
                        const ConvSchedule& asked) {
-  const Problem& problem = step.problem;
-  const GradientShape shape(problem, gradient, asked);
-  const TapUsage usage = usage_of(problem, gradient.outer.indices[0], gradient.window);
-  const bool is_tf32 = shape.weight_type == ScalarType::f32;
-  const double totals = shape.outer.slice * shape.inner.slice;
-  const int vectors =
-      shape.outer.slice / shape.outer.vector + shape.inner.slice / shape.inner.vector;
-  const double copies = vectors / 2.0;
-  constexpr double setup = 160;
-  constexpr double listing = 0.87;
-  constexpr double storing = 7.8;
-  constexpr double looping = 73;
-  constexpr double copying = 16;
-  constexpr double narrow = 2;
-  constexpr double tf32 = 49;
-  const double per_tile = looping + copying * copies + totals / 128 * (is_tf32 ? tf32 : narrow);
-  const double voxels = usage.voxels() / shape.parts;
-  const auto instructions = [&](double pairs) {
-    return setup + listing * voxels + per_tile * std::ceil(pairs / 16) +
-           storing * totals / warp_size * std::max(std::ceil(pairs / listed_pairs), 1.0);
-  };
-  const double pairs = voxels * usage.mean_neighbours() / shape.taps;
-  const double warps = 1.0 * shape.warps_per_part * shape.parts;
-
-  Work work = Work::of_grid(problem.target, shape.blocks(), threads,
-                            static_cast<int>(60 + 1.5 * totals / warp_size), shape.shared_bytes());
-  work.add_warps(warps, instructions(pairs));
-  // Within one cloud, every voxel is its own neighbour at the centre.
-  const WindowShape* window =
-      gradient.window ? &problem.op.windows[gradient.window->window] : nullptr;
-  if (window && window->inputs == window->outputs)
-    work.busiest_warp_instructions = instructions(voxels);
-  work.async_load_bytes = warps * pairs / 16 * shape.tile_bytes();
-  work.add_loads(work.async_load_bytes);
-  // Lanes read one tap of rows of the map, a sector each, which a block's warps share.
-  work.global_load_bytes += warps * voxels * sector_bytes;
-  work.block_load_bytes += work.blocks * voxels * sector_bytes;
-  work.global_store_bytes = warps * totals * 8;
-  work.shared_wavefronts = 2 * work.async_load_bytes / 128;
-  add_flops(work, 2 * warps * pairs * totals, shape.weight_type, shape.outer.type,
-            asked.precision != Precision::tf32);
-  work.dram_bytes = problem.target.streamed_bytes(footprint_of(problem, step.nest.statements));
-  const double results = problem.element_count(step.nest.statements.front().target);
-  return {{work, parts_work(problem.target, results, shape.parts, 1)}};
+  return GradientWriter(step, gradient, asked).work();
 }
 
 Variant write_gradient(Program& program, const StepProblem& step, const WeightGradient& gradient,
                        const ConvSchedule& asked) {
-  const Problem& problem = step.problem;
-  const LoopNest& nest = step.nest;
-  const Op& op = problem.op;
-  const GradientShape shape(problem, gradient, asked);
-  const auto& [outer, weight_type, inner, taps, warps_per_part, parts] = shape;
-  const bool exact = asked.precision != Precision::tf32;
-  KernelWriter kernel(program, problem, "conv/gradient.cuh", "gradient", threads, true);
-  write_channels(kernel, "outer", gradient.outer);
-  write_channels(kernel, "inner", gradient.inner);
-  kernel.alias("Outer",
-               fmt::format("TileShape<{}, {}, {}, {}, {}, {}>", cuda_type(outer.type), outer.vector,
-                           outer.slice, cuda_type(weight_type), inner.slice, exact));
-  kernel.alias("Inner", fmt::format("TileShape<{}, {}, {}>", cuda_type(inner.type), inner.vector,
-                                    inner.slice));
-  kernel.constant("stages", stages);
-
-  const Extent& voxels = op.indices[gradient.outer.indices[0]].range;
-  Epilogue epilogue{{.statements = nest.statements,
-                     .row = gradient.outer.indices[1],
-                     .feature = gradient.inner.indices[1]},
-                    gradient.sum,
-                    gradient.scale};
-  if (gradient.window) epilogue.nest.batch = {gradient.window->tap};
-  const Partials partials(program, problem, epilogue, parts, taps, true);
-
-  Variant variant;
-  const std::string plan = designated(
-      {".neighbours = " + (gradient.window ? kernel.neighbours(*gradient.window) : "{nullptr, 1}"),
-       kernel.integer("outer_slices", outer.slices), kernel.integer("inner_slices", inner.slices),
-       partials.field(kernel)});
-  kernel.finish(variant, {kernel.integer("count", voxels), plan}, {shape.blocks()}).shared_bytes =
-      shape.shared_bytes();
-  partials.add_launch(program, variant);
-
-  step.decision.notes.summary =
-      fmt::format("{}: a sum of outer products over the voxels", output_names(op, nest));
-  step.decision.notes.statistics = {{"taps", taps}, {"parts", parts}};
-  return variant;
+  return GradientWriter(step, gradient, asked).write(program, step.decision.notes);
 }
 
 }  // namespace spartile::compiler

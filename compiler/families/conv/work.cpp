@@ -28,7 +28,7 @@ GemmWarp warp_of_warps(const Layer& layer, const GemmConfig& config) {
   const double fragments = config.warp_features / 16.0;
   const double strides = config.chunk * layer.dense_bytes / 64.0;
   const double totals = 4 * groups * fragments;
-  const double vector_bytes = std::gcd(layer.channels * layer.dense_bytes, 16);
+  const double vector_bytes = layer.input_bytes;
   const double copies =
       config.chunk * config.voxels * layer.dense_bytes / vector_bytes / config.threads;
   const double weight_copies =
@@ -100,7 +100,7 @@ Work product_work(const Target& target, const Layer& layer, const GemmConfig& co
   const TapUsage& usage = layer.usage;
   const GemmWarp warp = (config.by_warpgroups ? warp_of_warpgroups : warp_of_warps)(layer, config);
   const Tasks tasks(target, layer, config);
-  const double slices = ceil_div(layer.features, config.slice);
+  const double slices = layer.packs * ceil_div(layer.features, config.slice);
   const double chunks = std::max<std::int64_t>(ceil_div(layer.channels, config.chunk), 1);
   const double tiles = std::ceil(usage.voxels() / config.voxels) * slices;
   const double steps = slices * tasks.taps * chunks;
@@ -133,7 +133,7 @@ Work product_work(const Target& target, const Layer& layer, const GemmConfig& co
   work.add_loads(weights + map + partial_bytes);
   work.global_load_bytes += gathered;
   work.block_load_bytes += gathered * (shares ? usage.distinct_share() : 1);
-  work.global_store_bytes = partial_bytes + usage.voxels() * layer.features *
+  work.global_store_bytes = partial_bytes + usage.voxels() * layer.packs * layer.features *
                             (config.splits > 1 ? 4 * config.splits : layer.output_bytes);
   work.shared_wavefronts =
       work.warps_per_block * (steps * warp.step_wavefronts + live_steps * warp.live_wavefronts);
@@ -142,7 +142,7 @@ Work product_work(const Target& target, const Layer& layer, const GemmConfig& co
   add_flops(work, 2 * live_steps * config.voxels * config.chunk * config.slice,
             type_of(layer.weight_bytes), type_of(layer.dense_bytes), config.exact);
   if (config.by_warpgroups) work.warpgroup_flops = work.mma_flops;
-  const double inputs = usage.voxels() * layer.channels * layer.dense_bytes;
+  const double inputs = usage.voxels() * layer.packs * layer.channels * layer.dense_bytes;
   work.dram_bytes =
       target.streamed_bytes(inputs + work.global_store_bytes + 4 * usage.voxels() * layer.taps);
   // In the caller's order a voxel's neighbours were fetched lately, and in any other they were not.
@@ -152,9 +152,24 @@ Work product_work(const Target& target, const Layer& layer, const GemmConfig& co
   return work;
 }
 
+// Of templates/conv/parts.cuh, whose threads take `vector` of the results each.
+Work parts_work(const Target& target, double results, int parts, int vector) {
+  constexpr double setup = 100;
+  constexpr double per_result = 3.4;
+  constexpr double per_part = 2.7;
+  Work work =
+      Work::of_grid(target, std::ceil(results / vector / helper_threads), helper_threads, 40);
+  work.add_warps(std::ceil(results / vector / warp_size),
+                 setup + per_result * vector + parts * (per_part + vector));
+  work.add_loads(work.direct_load_bytes = 4 * results * parts);
+  work.global_store_bytes = 2 * results;
+  work.dram_bytes = target.streamed_bytes(work.block_load_bytes + work.global_store_bytes);
+  return work;
+}
+
 Work weight_packing_work(const Target& target, const Layer& layer) {
   constexpr double per_fragment = 200;
-  const double bytes = 1.0 * layer.taps * layer.channels * layer.features * layer.weight_bytes;
+  const double bytes = 1.0 * layer.taps * layer.packs * layer.channels * layer.features * layer.weight_bytes;
   Work work = Work::of_grid(target, std::ceil(bytes / 16 / helper_threads), helper_threads, 32);
   work.add_warps(work.warps(), per_fragment * 2 / layer.weight_bytes);
   work.block_load_bytes = work.global_store_bytes = bytes;
@@ -178,20 +193,6 @@ StepWork gemm_work(const Target& target, const Layer& layer, const GemmConfig& c
     const double live_taps = layer.usage.live(config.reorder, config.splits, config.voxels).mean;
     work.each_frame = tiling_work(target, voxels, layer.taps, live_taps, config);
   }
-  return work;
-}
-
-Work parts_work(const Target& target, double results, int parts, int vector) {
-  constexpr double setup = 100;
-  constexpr double per_result = 3.4;
-  constexpr double per_part = 2.7;
-  Work work =
-      Work::of_grid(target, std::ceil(results / vector / helper_threads), helper_threads, 40);
-  work.add_warps(std::ceil(results / vector / warp_size),
-                 setup + per_result * vector + parts * (per_part + vector));
-  work.add_loads(work.direct_load_bytes = 4 * results * parts);
-  work.global_store_bytes = 2 * results;
-  work.dram_bytes = target.streamed_bytes(work.block_load_bytes + work.global_store_bytes);
   return work;
 }
 

@@ -8,7 +8,4 @@ constexpr int helper_threads = 256;  ///< Of the launches that pack weights and 
 
 StepWork gemm_work(const Target& target, const Layer& layer, const GemmConfig& config);
 
-/// Of templates/conv/parts.cuh, whose threads take `vector` of the results each.
-Work parts_work(const Target& target, double results, int parts, int vector);
-
 }  // namespace spartile::compiler

@@ -1,0 +1,73 @@
+// Lists a map's pairs of voxels tap by tap, for the gradient of the weights. One launch counts them
+// and the next writes them. A block owns a run of rows, a warp 32 of them, and a lane a tap.
+#pragma once
+
+#include "common/scan.cuh"
+#include "conv/cloud.cuh"
+#include "scheduler/ordering.cuh"
+
+namespace spartile {
+
+struct Pairing {
+  const CloudHeader* cloud;
+  Neighbours neighbours;
+  int* places;  // [tap][run]: how many pairs it has, and then where they begin.
+
+  __device__ int runs() const { return (cloud->count + order_run - 1) / order_run; }
+
+  // Calls `visit(place, first_row, others, before, own)` for each tap of each of the block's runs.
+  // `before` counts that run's pairs in the warps before this one, and `own` those in this.
+  template <class Visit>
+  __device__ void for_each_tap(Visit visit) const {
+    constexpr int warps = order_run / warp_size;
+    __shared__ int counts[warps][warp_size];
+    const int warp = warp_id(), count = cloud->count;
+    for (int run = blockIdx.x; run < runs(); run += gridDim.x) {
+      const int first_row = run * order_run + warp * warp_size;
+#pragma unroll 1
+      for (int tap = lane_id(); tap - lane_id() < neighbours.taps; tap += warp_size) {
+        int others[warp_size], found = 0;
+#pragma unroll
+        for (int v = 0; v < warp_size; ++v) {
+          const bool exists = tap < neighbours.taps && first_row + v < count;
+          others[v] = exists ? neighbours.at(first_row + v, tap) : -1;
+        }
+#pragma unroll
+        for (const int other : others) found += other >= 0;
+        __syncthreads();
+        counts[warp][lane_id()] = found;
+        __syncthreads();
+        int before = 0;
+        for (int other = 0; other < warp; ++other) before += counts[other][lane_id()];
+        if (tap < neighbours.taps) visit(places[tap * runs() + run], first_row, others, before, found);
+      }
+    }
+  }
+};
+
+template <class Config>
+__device__ void count_pairs(const Pairing& plan, int* starts, unsigned* ticket) {
+  plan.for_each_tap([&](int& place, int, const auto&, int before, int own) {
+    if (threadIdx.x >= order_run - warp_size) place = before + own;
+  });
+  if (!block_arrives_last(ticket, gridDim.x)) return;
+  const int taps = plan.neighbours.taps, runs = plan.runs();
+  const int pairs = scan_in_place<order_run>(taps * runs, [&](int at) -> int& { return plan.places[at]; });
+  __syncthreads();
+  for (int tap = threadIdx.x; tap <= taps; tap += order_run) {
+    starts[tap] = tap < taps && runs > 0 ? plan.places[tap * runs] : pairs;
+  }
+}
+
+template <class Config>
+__device__ void list_pairs(const Pairing& plan, VoxelPair* pairs) {
+  plan.for_each_tap([&](int place, int first_row, const auto& others, int before, int) {
+    VoxelPair* next = pairs + (place + before);
+#pragma unroll
+    for (int v = 0; v < warp_size; ++v) {
+      if (others[v] >= 0) *next++ = {first_row + v, others[v]};
+    }
+  });
+}
+
+}  // namespace spartile
