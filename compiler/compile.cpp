@@ -50,7 +50,8 @@ double sparse_work(const Problem& problem, const LoopNest& nest) {
     const dsl::Access& rows = sum.convolution ? sum.convolution->input : sum.gradient->outer;
     double work = window ? problem.window(window->window).taps() : 1;
     for (const dsl::IndexId index : rows.indices) work *= extent_of(index);
-    return work * extent_of(sum.convolution ? sum.convolution->feature : sum.gradient->inner.indices.back());
+    return work * extent_of(sum.convolution ? sum.convolution->feature
+                                            : sum.gradient->inner.indices.back());
   }
   if (!nest.is_sparse()) return 0;
   double work = problem.value_of(problem.entry_count(nest.pattern)) + 1.0;

@@ -125,7 +125,8 @@ std::optional<Convolution> as_convolution(const Op& op, const Statement& stateme
         "input with 'let'";
     return std::nullopt;
   }
-  return Convolution{found.sum, window, output[0], group, output.back(), found.rows[0], weight, scale};
+  return Convolution{found.sum,     window,        output[0], group,
+                     output.back(), found.rows[0], weight,    scale};
 }
 
 std::optional<WeightGradient> as_weight_gradient(const Op& op, const Statement& statement,
@@ -145,7 +146,9 @@ std::optional<WeightGradient> as_weight_gradient(const Op& op, const Statement& 
   if (group != inner.indices.back()) output.push_back(inner.indices.back());
   if (window) output.push_back(window->tap);
   const Expr scale = found.take_factors({output.begin(), output.end()});
-  if (outer.indices.size() != inner.indices.size() || (group == no_id && outer.indices.size() > 2) || outer.indices[0] != voxel || inner.indices[0] != (window ? found.neighbour : voxel) ||
+  if (outer.indices.size() != inner.indices.size() ||
+      (group == no_id && outer.indices.size() > 2) || outer.indices[0] != voxel ||
+      inner.indices[0] != (window ? found.neighbour : voxel) ||
       (window && window->anchor != voxel) ||
       !std::ranges::is_permutation(output, statement.indices) || !found.factors.empty()) {
     return std::nullopt;

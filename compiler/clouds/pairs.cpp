@@ -14,7 +14,8 @@ int pairs_structure(Program& program, const Problem& problem, const Map& map) {
   return add_structure(program, map.from, key, [&](Structure& structure, int self) {
     structure.add(cloud.capacity * taps * sizeof(VoxelPair));
     structure.add((taps + 1) * sizeof(std::int32_t));
-    const int places = structure.add(ceil_div(cloud.capacity, order_run) * taps * sizeof(std::int32_t));
+    const int places =
+        structure.add(ceil_div(cloud.capacity, order_run) * taps * sizeof(std::int32_t));
     const int ticket = structure.add(sizeof(std::uint32_t));
     const std::int64_t blocks = blocks_for(problem, cloud.capacity, order_run);
     const auto pairing = [&](Pass& pass) {
@@ -27,7 +28,8 @@ int pairs_structure(Program& program, const Problem& problem, const Map& map) {
                   count.shared("unsigned", "ticket", {self, ticket})},
                  blocks);
     Pass list(program, problem, "pairs.cuh", "list_pairs", order_run);
-    list.add_to(structure, {pairing(list), list.shared("VoxelPair", "pairs", {self, pairs_list})}, blocks);
+    list.add_to(structure, {pairing(list), list.shared("VoxelPair", "pairs", {self, pairs_list})},
+                blocks);
   });
 }
 

@@ -26,7 +26,9 @@ class Pass : public KernelWriter {
                        shared("Slot", name + "_table", {structure, cloud_table}));
   }
 
-  std::string header(int cloud) { return shared("const CloudHeader", "cloud", {cloud, cloud_header}); }
+  std::string header(int cloud) {
+    return shared("const CloudHeader", "cloud", {cloud, cloud_header});
+  }
 
   std::string map(const Map& map) {
     return braced({shared("const int", "map", map.rows()), integer("taps", map.window.taps())});
@@ -63,7 +65,8 @@ class Pass : public KernelWriter {
 };
 
 /// Enough for a thread to an item at full capacity, as far as the GPU holds them at once.
-inline std::int64_t blocks_for(const Problem& problem, std::int64_t items, int block = pass_threads) {
+inline std::int64_t blocks_for(const Problem& problem, std::int64_t items,
+                               int block = pass_threads) {
   constexpr int resident_threads = 2048;
   return std::clamp<std::int64_t>(ceil_div(items, block), 1,
                                   problem.target.multiprocessors * resident_threads / block);

@@ -109,8 +109,8 @@ const MapSample* measure_map(Program& program, const Problem& problem, const Map
     pass.add_to(
         structure,
         {pass.shared("MapStatistics", "statistics", {self, structure.add(sizeof(MapStatistics))}),
-         pass.header(source),
-         pass.shared("const int", "map", map.rows()), pass.integer("taps", map.window.taps())},
+         pass.header(source), pass.shared("const int", "map", map.rows()),
+         pass.integer("taps", map.window.taps())},
         blocks_for(problem, cloud.capacity));
   });
   const auto found = problem.map_samples.find({map.from, key});

@@ -24,7 +24,9 @@ std::uint32_t direction_bits(const Window& window, int tap) {
     if (offset != 0) bits |= 1U << (key_bits - order_digit_bits + 2 * axis + (offset < 0));
     direction += weight * (1 + std::clamp(offset, -1, 1));
   }
-  const auto rank = [](int of) { return std::pair{(of / 9 != 1) + (of / 3 % 3 != 1) + (of % 3 != 1), -of}; };
+  const auto rank = [](int of) {
+    return std::pair{(of / 9 != 1) + (of / 3 % 3 != 1) + (of % 3 != 1), -of};
+  };
   int commoner = 0;
   for (int other = 0; other < directions; ++other) commoner += rank(other) < rank(direction);
   return commoner == 0 ? 0 : bits | 1U << (commoner - 1);
@@ -48,8 +50,9 @@ class TilingWriter {
         passes_(radix_passes(shape, map.window.taps())) {}
 
   int add_tiles() const {
-    const std::string order_key = fmt::format("{} order in {} of {}", keys::reorder.text(shape_.reorder),
-                                  shape_.splits, program_.structures[map_.structure].key);
+    const std::string order_key =
+        fmt::format("{} order in {} of {}", keys::reorder.text(shape_.reorder), shape_.splits,
+                    program_.structures[map_.structure].key);
     const int order = passes_ == 0 ? dsl::no_id : add_order(order_key);
     const std::string key =
         fmt::format("tiles of {} in {} pieces of {}", shape_.voxels, shape_.pieces, order_key);
@@ -102,21 +105,22 @@ class TilingWriter {
       for (int round = 0; round < passes_; ++round) {
         const int shift = std::max(key_bits - (passes_ - round) * order_digit_bits, 0);
         Pass pass(program_, problem_, "order.cuh", "bucket_voxels", order_run);
-        pass.add_to(structure,
-                    {ordering(pass), bucketed(pass, "from", self, round - 1),
-                     bucketed(pass, "to", self, round),
-                     pass.shared("const unsigned", "tap_bits", {self, order_tap_bits}),
-                     pass.integer("is_gray", shape_.reorder == Reorder::similarity),
-                     pass.integer("shift", shift),
-                     pass.shared("unsigned", "ticket", {self, order_ticket})},
-                    blocks());
+        pass.add_to(
+            structure,
+            {ordering(pass), bucketed(pass, "from", self, round - 1),
+             bucketed(pass, "to", self, round),
+             pass.shared("const unsigned", "tap_bits", {self, order_tap_bits}),
+             pass.integer("is_gray", shape_.reorder == Reorder::similarity),
+             pass.integer("shift", shift), pass.shared("unsigned", "ticket", {self, order_ticket})},
+            blocks());
       }
     });
   }
 
   std::string ordering(Pass& pass) const {
     return "Ordering" +
-           Pass::braced({pass.header(cloud_), pass.map(map_), pass.integer("splits", shape_.splits), pass.integer("places", places())});
+           Pass::braced({pass.header(cloud_), pass.map(map_), pass.integer("splits", shape_.splits),
+                         pass.integer("places", places())});
   }
 
   // What that round of the sort leaves, or nothing before the first.
@@ -124,8 +128,9 @@ class TilingWriter {
     const int structure = round < 0 ? dsl::no_id : order;
     const int side = round % 2 * 2;
     return "Bucketed" +
-           Pass::braced({pass.shared("KeyedRow", name + "_rows", {structure, order_rows + side}),
-                         pass.shared("Bucket", name + "_buckets", {structure, order_buckets + side})});
+           Pass::braced(
+               {pass.shared("KeyedRow", name + "_rows", {structure, order_rows + side}),
+                pass.shared("Bucket", name + "_buckets", {structure, order_buckets + side})});
   }
 
   Program& program_;
@@ -191,7 +196,8 @@ std::vector<std::uint32_t> bits_of_taps(const Window& window, Reorder reorder, i
     const int end = (split + 1) * window.taps() / splits;
     for (int tap = split * window.taps() / splits; tap < end; ++tap) {
       if (reorder == Reorder::similarity) bits[tap] = direction_bits(window, tap);
-      if (reorder == Reorder::mask && end - tap <= key_bits) bits[tap] = 1U << (key_bits - (end - tap));
+      if (reorder == Reorder::mask && end - tap <= key_bits)
+        bits[tap] = 1U << (key_bits - (end - tap));
     }
   }
   return bits;

@@ -28,8 +28,8 @@ class KernelWriter {
 
   /// Holds the kernel to the registers with which so many blocks share a multiprocessor.
   void keep_resident(int blocks);
-  /// Lets ptxas take `registers`, or more if shared memory limits the resident blocks anyway. Left to
-  /// itself it saves registers by waiting for each load, and by computing addresses anew.
+  /// Lets ptxas take `registers`, or more if shared memory limits the resident blocks anyway. Left
+  /// to itself it saves registers by waiting for each load, and by computing addresses anew.
   void allow_registers(int registers, int shared_bytes = 0);
 
   /// Has what the kernel reads or writes once leave L2 first. Call it before anything is written.

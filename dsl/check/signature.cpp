@@ -69,7 +69,8 @@ void check_parameter(Scope& scope, const syntax::Parameter& written, bool is_out
   if (is_output) tensor.role = written.inout ? Tensor::Role::inout : Tensor::Role::output;
 
   if (const auto& element = written.element) {
-    if (element->text == "position" && std::ranges::count(scope.op.types, "position", &TypeParameter::name) == 0) {
+    if (element->text == "position" &&
+        std::ranges::count(scope.op.types, "position", &TypeParameter::name) == 0) {
       if (is_output || !written.like || !written.shape.empty()) {
         scope.fail(*element, "positions are an input, as in 'order: position like A'");
       }

@@ -92,7 +92,8 @@ class Printer {
                    [](const Statement::Relax&) -> std::string { return "relax "; }},
         statement.form);
     const std::string type = is_let && target.is_typed ? ": " + element_type(target) : "";
-    return wrap_statement(keyword + subscripted(target.name, binders) + type, value(statement.value));
+    return wrap_statement(keyword + subscripted(target.name, binders) + type,
+                          value(statement.value));
   }
 
  private:
@@ -109,7 +110,8 @@ class Printer {
   }
 
   static std::string element_type(const Tensor& tensor) {
-    return tensor.type_parameter.empty() ? std::string(name_of(tensor.type)) : tensor.type_parameter;
+    return tensor.type_parameter.empty() ? std::string(name_of(tensor.type))
+                                         : tensor.type_parameter;
   }
 
   std::string type_of(const Tensor& tensor) const {

@@ -38,8 +38,8 @@ __device__ inline PrefixSum scan_block(int value) {
   return result;
 }
 
-// Replaces each of `count` numbers, which `at` gives, by the sum of those before it. Returns the sum
-// of all.
+// Replaces each of `count` numbers, which `at` gives, by the sum of those before it. Returns the
+// sum of all.
 template <int Threads, class At>
 __device__ inline int scan_in_place(int count, At at) {
   const int share = (count + Threads - 1) / Threads;

@@ -47,11 +47,6 @@ __device__ inline unsigned lanes_with(unsigned number) {
   return same;
 }
 
-__device__ inline unsigned or_of_lanes(unsigned bits) {
-  asm volatile("redux.sync.or.b32 %0, %0, 0xffffffff;" : "+r"(bits));
-  return bits;
-}
-
 // Whether any group of `Lanes` lanes meets a condition that its own lanes agree on.
 template <int Lanes>
 __device__ inline bool any_group(bool condition) {

@@ -26,8 +26,8 @@ struct alignas(128) GatheredRows {
 
   Vector<typename Config::Dense, run> runs[Config::voxels * row_runs];
 
-  // Eight lanes read the same four runs of two successive rows, or write whole rows that lie a batch
-  // apart. Either must fill all the banks. The swizzle repeats with each group of 8.
+  // Eight lanes read the same four runs of two successive rows, or write whole rows that lie a
+  // batch apart. Either must fill all the banks. The swizzle repeats with each group of 8.
   __device__ static unsigned index(unsigned row, unsigned number) {
     if (row_runs >= 8) number ^= row % 2 * 4;
     if (Shape::lanes == 4 && Shape::batch > 1) row ^= row / Shape::batch % 2;
@@ -60,8 +60,8 @@ class Gatherer {
     }
   }
 
-  // Starts the copies of `source(row, channel)`. There are zeros from `end` on, and for a voxel that
-  // lacks the tap. Groups that will not multiply are left as they are.
+  // Starts the copies of `source(row, channel)`. There are zeros from `end` on, and for a voxel
+  // that lacks the tap. Groups that will not multiply are left as they are.
   template <class Source>
   __device__ void fetch(Rows& to, const TileTap<Config::voxels>& tap, int end,
                         Source source) const {

@@ -85,7 +85,8 @@ __device__ void store_results(const Op& op, const Partials& partials, int split,
 template <class Config, template <class, class> class Product, class Op>
 __device__ void run_task(const Op& layer, int channels, const GemmPlan& plan) {
   Digits digits{blockIdx.x};
-  const int slice = digits.next(plan.slices), pack = Config::is_grouped ? digits.next(plan.packs) : 0;
+  const int slice = digits.next(plan.slices),
+            pack = Config::is_grouped ? digits.next(plan.packs) : 0;
   const int number = digits.rest;
   const PackOp<Config, Op> op{layer, pack, channels, plan.partials.features};
   Product<Config, PackOp<Config, Op>> product(op, plan, Config::packed * channels, slice);

@@ -2,9 +2,9 @@
 // of voxels. `Op` has `outer(at)`, the vector of the window's own voxel, and `inner(at)`, its
 // neighbour's.
 //
-// A block owns one slice of each side's channels, and one *part* of the list of all taps' pairs. The
-// parts are equally long, as in stream-K, so a common tap gets many blocks and a rare one few. For
-// each tap that it meets, a block stores a partial result. A second launch adds those up.
+// A block owns one slice of each side's channels, and one *part* of the list of all taps' pairs.
+// The parts are equally long, as in stream-K, so a common tap gets many blocks and a rare one few.
+// For each tap that it meets, a block stores a partial result. A second launch adds those up.
 #pragma once
 
 #include "common/mma_format.cuh"
@@ -131,12 +131,14 @@ class GradientBlock {
     (&shared_.rows[warp_][0][0])[lane_id()] = row;
     sync_warp();
     if (warps == depth || warp_ < depth) {
-      fill(outer_filler_, stage.outer[warp_ % depth], 0, plan_.outers,
-           [&](const Point& at) -> const auto& { return op_.outer(at); });
+      fill(
+          outer_filler_, stage.outer[warp_ % depth], 0,
+          plan_.outers, [&](const Point& at) -> const auto& { return op_.outer(at); });
     }
     if (warps == depth || warp_ >= depth) {
-      fill(inner_filler_, stage.inner[warp_ % depth], 1, plan_.inners,
-           [&](const Point& at) -> const auto& { return op_.inner(at); });
+      fill(
+          inner_filler_, stage.inner[warp_ % depth], 1,
+          plan_.inners, [&](const Point& at) -> const auto& { return op_.inner(at); });
     }
   }
 
@@ -175,7 +177,8 @@ class GradientBlock {
     int next = 0;
     product_.for_each([&](int inner, int outer, float) {
       if (next % 2 == 0) {
-        __stcg(reinterpret_cast<float2*>(to + outer * Config::inner_slice + inner), {sums[next], sums[next + 1]});
+        __stcg(reinterpret_cast<float2*>(to + outer * Config::inner_slice + inner),
+               {sums[next], sums[next + 1]});
       }
       ++next;
     });
@@ -224,7 +227,8 @@ __device__ void gradient(const Op& op, const GradientPlan& plan) {
 template <class Config, class Op>
 __device__ void sum_gradient(const Op& op, const GradientPlan& plan, bool is_flipped) {
   using Totals = Vector<float, Config::vector>;
-  constexpr int tile = Config::outer_slice * Config::inner_slice, across = warp_size / Config::lanes;
+  constexpr int tile = Config::outer_slice * Config::inner_slice,
+                across = warp_size / Config::lanes;
   const unsigned long long thread = (unsigned long long)blockIdx.x * Config::threads + threadIdx.x;
   Digits digits{unsigned(thread / warp_size * across + thread % across)};
   const int inner = digits.next(plan.inners / Config::vector) * Config::vector;
@@ -232,10 +236,12 @@ __device__ void sum_gradient(const Op& op, const GradientPlan& plan, bool is_fli
   const int pack = digits.next(plan.packs), tap = min(digits.rest, plan.taps - 1);
 
   const unsigned row = member * plan.outers + outer, column = member * plan.inners + inner;
-  const unsigned slice = (pack * plan.outer_slices + row / Config::outer_slice) * plan.inner_slices +
-                         column / Config::inner_slice;
+  const unsigned slice =
+      (pack * plan.outer_slices + row / Config::outer_slice) * plan.inner_slices +
+      column / Config::inner_slice;
   const float* const first = plan.partials + ((long long)tap * plan.slices() + slice) * tile +
-                             row % Config::outer_slice * Config::inner_slice + column % Config::inner_slice;
+                             row % Config::outer_slice * Config::inner_slice +
+                             column % Config::inner_slice;
   const unsigned begin = plan.start(tap), end = plan.start(tap + 1), length = plan.part_length();
   const int parts = begin < end ? (end - 1) / length + 1 : 0;
   Totals totals{};

@@ -56,13 +56,15 @@ struct Bucketed {
     if (rows == nullptr) return {place, 0};
     const Bucket* const own = buckets_of(order, run.split);
     const Bucket bucket = own[search_by_thread(1, order.runs() * order_digits,
-                                               [&](int at) { return own[at].place <= place; }) - 1];
+                                               [&](int at) { return own[at].place <= place; }) -
+                              1];
     return rows[(long long)run.split * order.places + bucket.stored + (place - bucket.place)];
   }
 };
 
 // A voxel's mask is the union of its taps' bits. A warp reads a row at a time, a lane for each tap.
-__device__ inline unsigned mask_of(const Ordering& order, const Run& run, const unsigned* tap_bits) {
+__device__ inline unsigned mask_of(const Ordering& order, const Run& run,
+                                   const unsigned* tap_bits) {
   const int first_row = run.place() - lane_id(), last_row = order.cloud->count - 1;
   unsigned mask = 0;
 #pragma unroll 1
@@ -74,10 +76,16 @@ __device__ inline unsigned mask_of(const Ordering& order, const Run& run, const 
     for (int v = 0; v < warp_size; ++v) {
       others[v] = order.neighbours.at(min(first_row + v, last_row), tap);
     }
+    unsigned present = 0;
 #pragma unroll
     for (int v = 0; v < warp_size; ++v) {
-      const unsigned found = or_of_lanes(others[v] >= 0 ? bits : 0);
-      if (v == lane_id()) mask |= found;
+      const unsigned found = ballot(others[v] >= 0);
+      if (v == lane_id()) present = found;
+    }
+#pragma unroll
+    for (int lane = 0; lane < warp_size; ++lane) {
+      const unsigned of_tap = shuffle<warp_size, int>(bits, lane);
+      if ((present >> lane & 1) != 0) mask |= of_tap;
     }
   }
   return mask;

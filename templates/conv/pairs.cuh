@@ -15,8 +15,9 @@ struct Pairing {
 
   __device__ int runs() const { return (cloud->count + order_run - 1) / order_run; }
 
-  // Calls `visit(place, first_row, others, before, own)` for each tap of each of the block's runs.
-  // `before` counts that run's pairs in the warps before this one, and `own` those in this.
+  // Calls `visit(place, tap, first_row, rows, before)` for each tap of each of the block's runs.
+  // `rows` has a bit for each of the warp's that has it, and `before` counts those of earlier
+  // warps.
   template <class Visit>
   __device__ void for_each_tap(Visit visit) const {
     constexpr int warps = order_run / warp_size;
@@ -26,20 +27,20 @@ struct Pairing {
       const int first_row = run * order_run + warp * warp_size;
 #pragma unroll 1
       for (int tap = lane_id(); tap - lane_id() < neighbours.taps; tap += warp_size) {
-        int others[warp_size], found = 0;
-#pragma unroll
+        unsigned rows = 0;
+#pragma unroll 16
         for (int v = 0; v < warp_size; ++v) {
           const bool exists = tap < neighbours.taps && first_row + v < count;
-          others[v] = exists ? neighbours.at(first_row + v, tap) : -1;
+          rows |=
+              unsigned(exists & (neighbours.at(exists ? first_row + v : 0, exists ? tap : 0) >= 0))
+              << v;
         }
-#pragma unroll
-        for (const int other : others) found += other >= 0;
         __syncthreads();
-        counts[warp][lane_id()] = found;
+        counts[warp][lane_id()] = __popc(rows);
         __syncthreads();
         int before = 0;
         for (int other = 0; other < warp; ++other) before += counts[other][lane_id()];
-        if (tap < neighbours.taps) visit(places[tap * runs() + run], first_row, others, before, found);
+        if (tap < neighbours.taps) visit(places[tap * runs() + run], tap, first_row, rows, before);
       }
     }
   }
@@ -47,12 +48,13 @@ struct Pairing {
 
 template <class Config>
 __device__ void count_pairs(const Pairing& plan, int* starts, unsigned* ticket) {
-  plan.for_each_tap([&](int& place, int, const auto&, int before, int own) {
-    if (threadIdx.x >= order_run - warp_size) place = before + own;
+  plan.for_each_tap([&](int& place, int, int, unsigned rows, int before) {
+    if (threadIdx.x >= order_run - warp_size) place = before + __popc(rows);
   });
   if (!block_arrives_last(ticket, gridDim.x)) return;
   const int taps = plan.neighbours.taps, runs = plan.runs();
-  const int pairs = scan_in_place<order_run>(taps * runs, [&](int at) -> int& { return plan.places[at]; });
+  const int pairs =
+      scan_in_place<order_run>(taps * runs, [&](int at) -> int& { return plan.places[at]; });
   __syncthreads();
   for (int tap = threadIdx.x; tap <= taps; tap += order_run) {
     starts[tap] = tap < taps && runs > 0 ? plan.places[tap * runs] : pairs;
@@ -61,11 +63,19 @@ __device__ void count_pairs(const Pairing& plan, int* starts, unsigned* ticket) 
 
 template <class Config>
 __device__ void list_pairs(const Pairing& plan, VoxelPair* pairs) {
-  plan.for_each_tap([&](int place, int first_row, const auto& others, int before, int) {
+  plan.for_each_tap([&](int place, int tap, int first_row, unsigned rows, int before) {
+    constexpr int batch = 8;
     VoxelPair* next = pairs + (place + before);
+#pragma unroll 1
+    for (int row = first_row; rows != 0; row += batch, rows >>= batch) {
+      int others[batch];
 #pragma unroll
-    for (int v = 0; v < warp_size; ++v) {
-      if (others[v] >= 0) *next++ = {first_row + v, others[v]};
+      for (int v = 0; v < batch; ++v)
+        others[v] = rows >> v & 1 ? plan.neighbours.at(row + v, tap) : -1;
+#pragma unroll
+      for (int v = 0; v < batch; ++v) {
+        if (others[v] >= 0) *next++ = {row + v, others[v]};
+      }
     }
   });
 }

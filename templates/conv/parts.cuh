@@ -1,5 +1,5 @@
-// Adds up the partial outputs of the splits of the taps, always in the same order, and runs the epilogue.
-// A thread owns one vector of the output.
+// Adds up the partial outputs of the splits of the taps, always in the same order, and runs the
+// epilogue. A thread owns one vector of the output.
 #pragma once
 
 #include "common/point.cuh"

@@ -67,8 +67,8 @@ __device__ inline void list_taps(const Tiling& plan, const Run& run, int row) {
   }
 }
 
-// The longest come first, so that the last to start end soon. Their order is otherwise the atomics',
-// which changes no result.
+// The longest come first, so that the last to start end soon. Their order is otherwise the
+// atomics', which changes no result.
 __device__ inline void list_tasks(const Tiling& plan) {
   __shared__ int next_of_length[warp_size];
   __shared__ int next_partial;
@@ -87,7 +87,8 @@ __device__ inline void list_tasks(const Tiling& plan) {
   const auto pieces_of = [&](int taps) { return max((taps + longest - 1) / longest, 1); };
   const auto take_places = [&](int taps) {
     const int pieces = pieces_of(taps);
-    return atomicAdd(&next_of_length[(longest - taps / pieces) * (warp_size - 1) / longest], pieces);
+    return atomicAdd(&next_of_length[(longest - taps / pieces) * (warp_size - 1) / longest],
+                     pieces);
   };
 
   for_each_tile([&](int, int taps) { take_places(taps); });

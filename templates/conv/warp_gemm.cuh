@@ -1,6 +1,6 @@
 // The implicit GEMM on `mma`, with a ring of stages in shared memory. A warp owns some of the
-// block's features, and every few groups of 8 voxels: neighbouring groups have much the same taps, so
-// interleaving them balances the work that warps skip.
+// block's features, and every few groups of 8 voxels: neighbouring groups have much the same taps,
+// so interleaving them balances the work that warps skip.
 #pragma once
 
 #include "conv/blocking.cuh"
@@ -102,14 +102,15 @@ class WarpGemm {
  private:
   __device__ void fetch(Stage& stage, Cursor& step) const {
     constexpr int count = sizeof(Stage::weights) / sizeof(Packed);
-    const int number = Config::is_one_chunk ? step.tap->tap : step.tap->tap * plan_.chunks + step.chunk;
+    const int number =
+        Config::is_one_chunk ? step.tap->tap : step.tap->tap * plan_.chunks + step.chunk;
     const Packed* const from = weights_ + (unsigned long long)unsigned(number) * count;
     const int first = step.chunk * Config::chunk;
-    gatherer_.fetch(stage.inputs, *step.tap,
-                    Config::whole_chunks ? Config::chunk : channels_ - first,
-                    [&](int row, int channel) -> const auto& {
-                      return op_.input({.column = row, .feature = first + channel});
-                    });
+    gatherer_.fetch(
+        stage.inputs, *step.tap, Config::whole_chunks ? Config::chunk : channels_ - first,
+        [&](int row, int channel) -> const auto& {
+          return op_.input({.column = row, .feature = first + channel});
+        });
     Packed* const to = &shared_at<Packed>(&stage.weights, own_weight_);
 #pragma unroll
     for (int pass = 0; pass < count; pass += Config::threads) {
@@ -123,12 +124,15 @@ class WarpGemm {
     const Run* runs[Layout::strides];
 #pragma unroll
     for (int stride = 0; stride < Layout::strides; ++stride) {
-      const Packed* const packed = &shared_at<Packed>(stage.weights.fragments[stride], own_fragment_);
+      const Packed* const packed =
+          &shared_at<Packed>(stage.weights.fragments[stride], own_fragment_);
 #pragma unroll
       for (int w = 0; w < fragments * Product::mmas; ++w) {
-        weights[stride][w / Product::mmas][w % Product::mmas] = Product::unpack(packed[w * warp_size]);
+        weights[stride][w / Product::mmas][w % Product::mmas] =
+            Product::unpack(packed[w * warp_size]);
       }
-      runs[stride] = opaque_address(&shared_at<Run>(&stage.inputs, own_run_ ^ 4 * stride * sizeof(Run)));
+      runs[stride] =
+          opaque_address(&shared_at<Run>(&stage.inputs, own_run_ ^ 4 * stride * sizeof(Run)));
     }
     groups >>= voxel_warp_ / (Config::skip / 8) * (Config::skip / 8);
 #pragma unroll
@@ -138,7 +142,8 @@ class WarpGemm {
         for (int stride = 0; stride < Layout::strides; ++stride) {
           const Run run = runs[stride][own * 8 * voxel_warps * Layout::row_runs];
 #pragma unroll
-          for (int f = 0; f < fragments; ++f) Product::add(totals_[own][f], weights[stride][f], run);
+          for (int f = 0; f < fragments; ++f)
+            Product::add(totals_[own][f], weights[stride][f], run);
         }
       });
     }
@@ -153,14 +158,15 @@ class WarpGemm {
   const Gatherer<Config> gatherer_;
   const Packed* const weights_ = opaque_global(
       reinterpret_cast<const Packed*>(static_cast<const typename Layout::Weights*>(plan_.weights) +
-                                      plan_.weights_at(op_.pack, slice_, 0, 0)) + threadIdx.x);
+                                      plan_.weights_at(op_.pack, slice_, 0, 0)) +
+      threadIdx.x);
 
   // Where this lane copies and reads within a stage, in bytes.
   const unsigned own_weight_ = opaque(sizeof(Packed) * threadIdx.x);
   const unsigned own_fragment_ =
       opaque(sizeof(Packed) * (feature_warp_ * fragments * Product::mmas * warp_size + lane_id()));
-  const unsigned own_run_ =
-      opaque(sizeof(Run) * GatheredRows<Config>::index(8 * voxel_warp_ + lane_id() / 4, lane_id() % 4));
+  const unsigned own_run_ = opaque(
+      sizeof(Run) * GatheredRows<Config>::index(8 * voxel_warp_ + lane_id() / 4, lane_id() % 4));
 
   Shared& shared_ = dynamic_shared<Shared>();
   Accumulator totals_[warp_groups][fragments];

@@ -132,7 +132,8 @@ TEST_CASE("grouped layers and their gradients run on tensor cores") {
   const Op op = parse(R"(
     op f<T = f16>(P: voxels[V], X: T[V, G, C], W: T[G, F, 27, C]) -> (Y: T[V, G, F]) {
       Y[v, g, f] = sum(u, t in window(P, v, size = 3): sum(c: X[u, g, c] * W[g, f, t, c]))
-    })").op();
+    })")
+                    .op();
   const Bindings layer{{"T", type}, {"G", groups}, {"C", channels}, {"F", features}};
   for (const Op& each : {op, op.gradient()}) {
     const Outcome outcome = check_on(cloud(), each, layer, {{"splits", "2"}});
@@ -155,11 +156,13 @@ TEST_CASE("only the tiles that have many taps are cut into pieces") {
   // A solid cube among voxels that have no neighbour.
   std::vector<Voxel> voxels;
   for (int at = 0; at < 1500; ++at) {
-    voxels.push_back(at % 20 == 0 ? Voxel{0, at / 500, at / 100 % 5, at / 20 % 5} : Voxel{0, 9, 9, 2 * at});
+    voxels.push_back(at % 20 == 0 ? Voxel{0, at / 500, at / 100 % 5, at / 20 % 5}
+                                  : Voxel{0, 9, 9, 2 * at});
   }
   const auto counters = [&](const std::string& pieces) {
-    return check_on(frame_of(voxels), submanifold(), {{"C", 32}, {"F", 32}},
-                    {{"reorder", "similarity"}, {"splits", "1"}, {"voxels", "32"}, {"pieces", pieces}})
+    return check_on(
+               frame_of(voxels), submanifold(), {{"C", 32}, {"F", 32}},
+               {{"reorder", "similarity"}, {"splits", "1"}, {"voxels", "32"}, {"pieces", pieces}})
         .counters;
   };
   const auto whole = counters("1");
@@ -173,8 +176,9 @@ TEST_CASE("only the tiles that have many taps are cut into pieces") {
 TEST_CASE("every order holds each voxel once, over several runs and words of taps") {
   const Op op = voxel_op(", W: T[C, 45, C]", "Y: T[V, C]", R"(
       Y[v, f] = sum(u, t in window(P, v, size = [3, 5, 3]): sum(c: X[u, c] * W[f, t, c])))");
-  const Settings schedule = GENERATE(Settings{{"reorder", "similarity"}, {"splits", "1"}, {"pieces", "1"}},
-                                     Settings{{"reorder", "mask"}, {"splits", "2"}, {"pieces", "3"}});
+  const Settings schedule =
+      GENERATE(Settings{{"reorder", "similarity"}, {"splits", "1"}, {"pieces", "1"}},
+               Settings{{"reorder", "mask"}, {"splits", "2"}, {"pieces", "3"}});
   check_on(frame_of(scattered(2100, 14)), op, {{"C", 8}}, schedule);
 }
 

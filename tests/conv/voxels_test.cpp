@@ -75,16 +75,30 @@ TEST_CASE("layers share a map only if they have the same window, and only while 
   Plan near = device().plan(counting("size = 3"), {{"P", voxels}});
   const Plan layer = device().plan(builtin("submanifold_conv_backward").op(),
                                    {{"P", voxels}, {"C", 8}, {"F", 8}}, {{{"reorder", "none"}}});
-  CHECK(launches() == bare + 1);
+  constexpr int tiling = 1;
+  constexpr int pairing = 2;
+  const auto with_one_map = bare + 1 + tiling + pairing;
+  CHECK(launches() == with_one_map);
   {
     Plan wide = device().plan(counting("size = 5"), {{"P", voxels}});
     Plan dilated = device().plan(counting("size = 3, dilation = 3"), {{"P", voxels}});
     CHECK(first_count(near) == 2);
     CHECK(first_count(wide) == 3);
     CHECK(first_count(dilated) == 1);
-    CHECK(launches() == bare + 3);
+    CHECK(launches() == with_one_map + 2);
   }
-  CHECK(launches() == bare + 1);
+  CHECK(launches() == with_one_map);
+}
+
+TEST_CASE("a frame, its map and their order take five launches") {
+  if (!is_simulated()) return skip("only the simulator has counters");
+  Voxels voxels = device().voxels(100);
+  const Plan layer =
+      device().plan(builtin("submanifold_conv").op(), {{"P", voxels}, {"C", 8}, {"F", 8}},
+                    {{{"reorder", "similarity"}}});
+  device().take_counters();
+  update(device(), voxels, scattered(100, 6));
+  CHECK(device().take_counters().at("launches") == 5);
 }
 
 TEST_CASE("a bad frame is reported by name, and the next is not affected") {

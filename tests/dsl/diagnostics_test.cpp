@@ -99,6 +99,8 @@ TEST_CASE("mistakes with voxels") {
   require_error("op f(P: voxels[V], Q: voxels[U] = @strided(P, size = 2)) -> (y: f32) { y = 1 }",
                 "needs a size and a stride");
   require_error("op f(P: f32[V] = @strided(P)) -> (y: f32) { y = 1 }", "only voxels");
+  require_body_error("let t[v < V]: @f17 = 1", "not a type");
+  require_body_error("let t[i, k in A[i]]: @f16 = 1", "takes no type");
 }
 
 TEST_CASE("mistakes of order and type") {

@@ -1,4 +1,4 @@
-"""What no counter shows of the default matrix kernels: local memory, occupancy and waits."""
+"""What no counter shows of the default kernels: local memory, occupancy and waits."""
 
 import json
 import os
@@ -82,6 +82,20 @@ def test_tiles_copy_while_they_multiply(tmp_path, case, expected, architecture):
         assert architecture != "sm_90" or warps >= least_warps
         ring = max((loop for loop in loops_of(code) if count(loop, "HMMA")), key=len)
         assert count(ring, "LDGSTS") == copies
+
+
+@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
+@pytest.mark.parametrize("layer", ["C=16 F=16", "C=32 F=32", "C=64 F=64", "T=f32 C=16 F=16"])
+def test_a_convolution_branches_round_the_groups_that_it_skips(tmp_path, layer, architecture):
+    words = (
+        f"emit submanifold_conv P=gen:lidar:2000 {layer} --ptx --device sim --arch {architecture}"
+    )
+    assert spartile(tmp_path, *words.split()).returncode == 0
+    cubins = [cubin_of(entry) for entry in (tmp_path / "cache").rglob("*.kernel")]
+    (code,) = [disassemble(cubin, tmp_path) for name, cubin in cubins if name.endswith("_gemm")]
+    products = [instruction for instruction in code if instruction.opcode.startswith("HMMA")]
+    assert products
+    assert not any(product.is_predicated for product in products)
 
 
 @pytest.mark.parametrize(("architecture", "overlaps"), [("sm_80", False), ("sm_90", True)])

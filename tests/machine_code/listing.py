@@ -15,6 +15,7 @@ NO_SCOREBOARD = 7
 @dataclass
 class Instruction:
     opcode: str
+    is_predicated: bool
     target: str | None  # The label that it branches to.
     label: str | None
     sets: int  # The scoreboard that is busy until its result arrives.
@@ -39,16 +40,18 @@ def disassemble(cubin, folder):
     )
     # An instruction has 128 bits on two lines, and its scheduling fields are among the upper 64.
     pattern = (
-        r"(?:(\.L_\w+):\s+)?/\*[0-9a-f]+\*/\s+(?:@\S+ +)?(\S+)([^;]*);[^\n]*"
+        r"(?:(\.L_\w+):\s+)?/\*[0-9a-f]+\*/\s+(@\S+ +)?(\S+)([^;]*);[^\n]*"
         r"\s+/\* (0x[0-9a-f]+) \*/"
     )
     code = []
-    for label, opcode, operands, upper in re.findall(pattern, text):
+    for label, predicate, opcode, operands, upper in re.findall(pattern, text):
         bits = int(upper, 16)
         target = re.search(r"\.L_\w+", operands) if opcode.startswith("BRA") else None
         awaits = {board for board in range(6) if bits >> (52 + board) & 1}
         code.append(
-            Instruction(opcode, target and target[0], label or None, bits >> 46 & 7, awaits)
+            Instruction(
+                opcode, bool(predicate), target and target[0], label or None, bits >> 46 & 7, awaits
+            )
         )
     return code
 

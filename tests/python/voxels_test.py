@@ -33,6 +33,17 @@ def test_frames_share_a_buffer_and_a_plan(device):
     assert buffer.plans.plan_count == 1
 
 
+def test_derived_voxels_that_no_frame_uses_are_dropped(device):
+    _voxel_buffers._shared_buffer.cache_clear()
+    first = Voxels(cloud(20))
+    first.transposed(3, stride=2)
+    for seed in range(20):
+        Voxels(cloud(20, seed=seed)).strided(2, stride=2)
+    [buffer] = first._topology.buffers.values()
+    assert [windows[0][-1] for windows in buffer._voxels if windows] == [0]
+    assert len(first.transposed(3, stride=2)) > 20
+
+
 def test_strided_voxels_outgrow_their_capacity(device):
     w = dense(8, 27, 8)
     for count in 5, 60, 5:

@@ -43,10 +43,12 @@ std::string complete_for_warps(const ConvSchedule& asked, const Layer& layer, Ge
     const int registers = config.registers(layer);
     return registers > std::min(most_registers, register_file / config.threads)
                ? 0
-               : model::Gpu::typical(90).resident_blocks(config.threads, registers, config.usual_shared_bytes(layer));
+               : model::Gpu::typical(90).resident_blocks(config.threads, registers,
+                                                         config.usual_shared_bytes(layer));
   };
   const int features = std::clamp(warp_tile / 32, narrowest, widest);
-  const bool halves = features > std::max(narrowest, 32) && resident_with(features / 2) > resident_with(features);
+  const bool halves =
+      features > std::max(narrowest, 32) && resident_with(features / 2) > resident_with(features);
   config.warp_features = halves ? features / 2 : features;
   return "";
 }
@@ -108,8 +110,9 @@ std::vector<GemmConfig> shapes(const ConvSchedule& asked, const Layer& layer) {
       for (const int pieces : choices(asked.pieces, keys::pieces.values)) {
         for (const int voxels : choices(asked.voxels, keys::voxels.values)) {
           for (const int slice : choices(asked.slice, slices)) {
-            all.push_back({{order, std::min(splits, layer.taps), layer.taps == 1 ? 1 : pieces, voxels},
-                           std::clamp(slice, 16, widest)});
+            all.push_back(
+                {{order, std::min(splits, layer.taps), layer.taps == 1 ? 1 : pieces, voxels},
+                 std::clamp(slice, 16, widest)});
             all.back().by_warpgroups = by_warpgroups;
           }
         }

@@ -49,7 +49,8 @@ void Epilogue::write(KernelWriter& kernel) const {
   });
 }
 
-Packing::Packing(const Problem& problem, IndexId group, const std::vector<IndexId>& channels, int most)
+Packing::Packing(const Problem& problem, IndexId group, const std::vector<IndexId>& channels,
+                 int most)
     : is_grouped(group != no_id), is_depthwise(contains(channels, group)) {
   if (!is_grouped) return;
   packs = problem.op.indices[group].range;
@@ -57,7 +58,8 @@ Packing::Packing(const Problem& problem, IndexId group, const std::vector<IndexI
   std::int64_t width = 1;
   for (const IndexId index : channels) {
     const Extent& range = problem.op.indices[index].range;
-    if (index != group) width = std::max(width, problem.varies(range) ? most : problem.value_of(range));
+    if (index != group)
+      width = std::max(width, problem.varies(range) ? most : problem.value_of(range));
   }
   const std::int64_t groups = problem.value_of(packs);
   for (int count = 2; count * width <= most && count <= groups; ++count) {

@@ -29,7 +29,8 @@ TapUsage usage_of(const Problem& problem, dsl::IndexId voxel,
 int channel_vector(const Problem& problem, const dsl::Access& access);
 
 /// Writes `Op::name(at)`, which returns `vector` of them.
-void write_channels(KernelWriter& kernel, std::string_view name, const dsl::Access& access, int vector);
+void write_channels(KernelWriter& kernel, std::string_view name, const dsl::Access& access,
+                    int vector);
 
 /// The statement around a sum, with its `row`, its `feature`, and a group and a tap as its batch.
 struct Epilogue {

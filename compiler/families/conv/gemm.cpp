@@ -16,7 +16,10 @@ using namespace dsl;
 // A pack has at most the least chunk of channels, since more would only multiply zeros.
 Packing packing_of(const Problem& problem, const Convolution& convolution) {
   const int bytes = static_cast<int>(size_of(problem.op.tensors[convolution.input.tensor].type));
-  return {problem, convolution.group, {convolution.input.indices.back(), convolution.feature}, least_chunk_bytes / bytes};
+  return {problem,
+          convolution.group,
+          {convolution.input.indices.back(), convolution.feature},
+          least_chunk_bytes / bytes};
 }
 
 class GemmWriter {
@@ -30,8 +33,8 @@ class GemmWriter {
         nest_{.statements = nest.statements,
               .row = convolution.voxel,
               .feature = convolution.feature,
- .batch = {convolution.group}},
- packing_(packing_of(problem, convolution)),
+              .batch = {convolution.group}},
+        packing_(packing_of(problem, convolution)),
         weight_type_(operand_type(op_, convolution.weight, convolution.input)),
         layer_(layer),
         config_(config) {
@@ -51,7 +54,8 @@ class GemmWriter {
         .scale = convolution_.scale,
         .vector =
             is_row_major ? std::min(widest_vector(problem_, nest_), config_.warp_features / 8) : 1};
-    const Count partial_bytes{config_.splits * std::int64_t{sizeof(float)}, {{voxels()}, {features()}}};
+    const Count partial_bytes{config_.splits * std::int64_t{sizeof(float)},
+                              {{voxels()}, {features()}}};
     const BufferId partials =
         config_.splits > 1 ? program_.add_scratch(partial_bytes.evaluate(problem_.extents)) : no_id;
     Variant variant{.width = features(), .width_multiple = epilogue.vector};
@@ -94,25 +98,27 @@ class GemmWriter {
 
   BufferId add_packing(Variant& variant) const {
     constexpr int fragment_bytes = 16;
-    const std::int64_t bytes =
-        layer_.packs * slices() * config_.slice * layer_.taps * chunks() * config_.chunk * layer_.weight_bytes;
+    const std::int64_t bytes = layer_.packs * slices() * config_.slice * layer_.taps * chunks() *
+                               config_.chunk * layer_.weight_bytes;
     const BufferId packed = program_.add_zeros(bytes);
     const bool in_lines = config_.by_warpgroups;
     KernelWriter kernel(program_, problem_,
                         in_lines ? "conv/warpgroup_gemm.cuh" : "conv/blocking.cuh",
                         in_lines ? "pack_lines" : "pack_weights", helper_threads, false);
     write_blocking(kernel);
-    const LoopNest nest{.statements = nest_.statements,
-                        .feature = nest_.feature,
-                        .batch = {convolution_.group, convolution_.window ? convolution_.window->tap : no_id,
-                                  convolution_.input.indices.back()}};
+    const LoopNest nest{
+        .statements = nest_.statements,
+        .feature = nest_.feature,
+        .batch = {convolution_.group, convolution_.window ? convolution_.window->tap : no_id,
+                  convolution_.input.indices.back()}};
     FunctionWriter weight(kernel, nest, 1);
     weight.add("constexpr int e = 0;");
     weight.add(fmt::format("return {};", weight.value(convolution_.weight)));
     weight.define("float weight(const Point& at)");
     const std::string plan =
-        designated({kernel.pointer("void", "packed", packed), kernel.integer("packs", packing_.packs), kernel.integer("slices", slices()), kernel.integer("taps", layer_.taps),
-                    kernel.integer("chunks", chunks()),
+        designated({kernel.pointer("void", "packed", packed),
+                    kernel.integer("packs", packing_.packs), kernel.integer("slices", slices()),
+                    kernel.integer("taps", layer_.taps), kernel.integer("chunks", chunks()),
                     kernel.integer("fragment_count", bytes / fragment_bytes),
                     kernel.integer("is_flipped", map_ && map_->is_flipped)});
     kernel
@@ -135,7 +141,8 @@ class GemmWriter {
     kernel.constant("has_window", layer_.has_window);
     kernel.constant("is_split", config_.splits > 1);
     kernel.constant("is_one_chunk", chunks() == 1);
-    write_channels(kernel, "input", convolution_.input, channel_vector(problem_, convolution_.input));
+    write_channels(kernel, "input", convolution_.input,
+                   channel_vector(problem_, convolution_.input));
     if (config_.by_warpgroups) {
       kernel.require_arch_specific();
     } else {
@@ -151,10 +158,12 @@ class GemmWriter {
       epilogue.write(kernel);
     }
 
-    std::vector<std::string> plan{
-        kernel.integer("taps", layer_.taps), kernel.integer("chunks", chunks()),
-        kernel.integer("packs", packing_.packs), kernel.integer("slices", slices()), kernel.pointer("const void", "weights", weights),
-        ".partials = " + partials_argument(kernel, partials)};
+    std::vector<std::string> plan{kernel.integer("taps", layer_.taps),
+                                  kernel.integer("chunks", chunks()),
+                                  kernel.integer("packs", packing_.packs),
+                                  kernel.integer("slices", slices()),
+                                  kernel.pointer("const void", "weights", weights),
+                                  ".partials = " + partials_argument(kernel, partials)};
     if (map_) std::ranges::copy(task_fields(kernel), std::back_inserter(plan));
     // As if the tasks that cutting adds were tiles of further voxels.
     const std::int64_t added =
@@ -181,7 +190,8 @@ class GemmWriter {
 
   std::vector<std::string> task_fields(KernelWriter& kernel) const {
     kernel.neighbours(*convolution_.window);  // Checks the rows of the inputs.
-    const std::int64_t partials = config_.most_partials(problem_.target, capacity()) * layer_.packs * slices();
+    const std::int64_t partials =
+        config_.most_partials(problem_.target, capacity()) * layer_.packs * slices();
     const std::int64_t tile_bytes = sizeof(float) * config_.voxels * config_.slice;
     return {".tiles = " + tiles_argument(kernel, program_, *map_, config_),
             kernel.integer("most_tasks", config_.most_tasks(problem_.target, capacity())),
@@ -213,21 +223,22 @@ Layer measure_layer(const StepProblem& step, const Convolution& convolution,
   const ScalarType weight = operand_type(op, convolution.weight, convolution.input);
   const Statement& statement = step.nest.statements.front();
   const int taps = convolution.window ? problem.window(convolution.window->window).taps() : 1;
-  Layer layer{.usage = usage_of(problem, convolution.voxel, convolution.window),
-              .has_window = convolution.window.has_value(),
-              .taps = taps,
-              .packs = problem.value_of(packing.packs),
-              .channels = packing.packed * problem.value_of(channels),
-              .features = packing.packed * problem.value_of(op.indices[convolution.feature].range),
-              .input_bytes = static_cast<int>(channel_vector(problem, convolution.input) * size_of(dense)),
-              .is_grouped = packing.is_grouped,
-              .dense_bytes = static_cast<int>(size_of(dense)),
-              .weight_bytes = static_cast<int>(size_of(weight)),
-              .why_not_warpgroups = why_not_warpgroup_types(dense, weight),
-              .packs_weights = !problem.is_bound(convolution.weight),
-              .epilogue_instructions =
-                  ExpressionWork(problem, {}, {convolution.sum}).add(statement.value).instructions,
-              .output_bytes = static_cast<int>(size_of(op.tensors[statement.target].type))};
+  Layer layer{
+      .usage = usage_of(problem, convolution.voxel, convolution.window),
+      .has_window = convolution.window.has_value(),
+      .taps = taps,
+      .packs = problem.value_of(packing.packs),
+      .channels = packing.packed * problem.value_of(channels),
+      .features = packing.packed * problem.value_of(op.indices[convolution.feature].range),
+      .input_bytes = static_cast<int>(channel_vector(problem, convolution.input) * size_of(dense)),
+      .is_grouped = packing.is_grouped,
+      .dense_bytes = static_cast<int>(size_of(dense)),
+      .weight_bytes = static_cast<int>(size_of(weight)),
+      .why_not_warpgroups = why_not_warpgroup_types(dense, weight),
+      .packs_weights = !problem.is_bound(convolution.weight),
+      .epilogue_instructions =
+          ExpressionWork(problem, {}, {convolution.sum}).add(statement.value).instructions,
+      .output_bytes = static_cast<int>(size_of(op.tensors[statement.target].type))};
   layer.promotes =
       layer.weight_bytes == 2 && needs_promotion(op, step.nest, taps * layer.channels, precision);
   if (layer.why_not_warpgroups.empty() &&

@@ -19,9 +19,11 @@ constexpr int least_slice = 32;
 // One of the two operands, whose rows a step gathers.
 struct Side {
   Side(const Problem& problem, const Access& access, const Packing& packing, int widest)
-      : channels(packing.is_depthwise ? Extent(1) : problem.op.indices[access.indices.back()].range),
+      : channels(packing.is_depthwise ? Extent(1)
+                                      : problem.op.indices[access.indices.back()].range),
         type(problem.op.tensors[access.tensor].type),
-        vector(std::gcd(channel_vector(problem, access), packing.is_depthwise ? packing.packed : 0)),
+        vector(
+            std::gcd(channel_vector(problem, access), packing.is_depthwise ? packing.packed : 0)),
         slice(power_of_two_within(packing.packed * problem.value_of(channels), least_slice,
                                   std::min(widest, warp_size * vector))),
         slices(ceil_div(packing.packed * problem.value_of(channels), slice)) {}
@@ -52,15 +54,18 @@ class GradientWriter {
 
   StepWork work() const {
     StepWork work{{product_work(), sum_work()}};
-    if (gradient_.window) work.each_frame = pairs_work(problem_.target, usage_.voxels(), taps(), pairs());
+    if (gradient_.window)
+      work.each_frame = pairs_work(problem_.target, usage_.voxels(), taps(), pairs());
     return work;
   }
 
   Variant write(Program& program, StepReport& notes) const {
     const std::optional<Map> map =
-        gradient_.window ? std::optional(map_structure(program, problem_, *gradient_.window)) : std::nullopt;
+        gradient_.window ? std::optional(map_structure(program, problem_, *gradient_.window))
+                         : std::nullopt;
     const int pairs = map ? pairs_structure(program, problem_, *map) : no_id;
-    const BufferId partials = program.add_scratch((parts_ + taps()) * slices() * tile() * sizeof(float));
+    const BufferId partials =
+        program.add_scratch((parts_ + taps()) * slices() * tile() * sizeof(float));
     Variant variant{.width = inner_.channels, .width_multiple = epilogue().vector};
 
     KernelWriter product(program, problem_, "conv/gradient.cuh", "gradient", threads(), true);
@@ -81,10 +86,12 @@ class GradientWriter {
     KernelWriter sum(program, problem_, "conv/gradient.cuh", "sum_gradient", helper_threads, true);
     sum.constant("lanes", summing_lanes());
     epilogue().write(sum);
-    sum.finish(variant, {write_plan(sum, pairs, partials), sum.integer("is_flipped", map && map->is_flipped)},
-               {std::int64_t{taps()} * packing_.packed * summing_lanes(),
-                {{packing_.packs}, {outer_.channels}, {inner_.channels, epilogue().vector}},
-                helper_threads});
+    sum.finish(
+        variant,
+        {write_plan(sum, pairs, partials), sum.integer("is_flipped", map && map->is_flipped)},
+        {std::int64_t{taps()} * packing_.packed * summing_lanes(),
+         {{packing_.packs}, {outer_.channels}, {inner_.channels, epilogue().vector}},
+         helper_threads});
 
     notes.summary = fmt::format("{}: a sum of outer products over the voxels",
                                 output_names(problem_.op, {.statements = statements_}));
@@ -94,9 +101,13 @@ class GradientWriter {
 
  private:
   bool is_tf32() const { return weight_type_ == ScalarType::f32; }
-  int taps() const { return gradient_.window ? problem_.window(gradient_.window->window).taps() : 1; }
+  int taps() const {
+    return gradient_.window ? problem_.window(gradient_.window->window).taps() : 1;
+  }
   double pairs() const { return usage_.voxels() * usage_.mean_neighbours(); }
-  std::int64_t slices() const { return problem_.value_of(packing_.packs) * outer_.slices * inner_.slices; }
+  std::int64_t slices() const {
+    return problem_.value_of(packing_.packs) * outer_.slices * inner_.slices;
+  }
   int tile() const { return outer_.slice * inner_.slice; }
   int threads() const { return tile() > 64 * 128 ? 256 : 128; }
   int registers() const { return (is_tf32() ? 150 : 70) + 2 * tile() / threads(); }
@@ -109,9 +120,12 @@ class GradientWriter {
   // One wave of blocks, unless their partial results would weigh much against their gathers.
   int default_parts() const {
     const Target& target = problem_.target;
-    const double wave = target.multiprocessors * target.resident_blocks(threads(), registers(), shared_bytes());
-    const double least_pairs = std::max(2.0 * step_pairs, 4.0 * tile() * sizeof(float) / pair_bytes());
-    return static_cast<int>(std::max(std::min(wave / std::max<double>(slices(), 1), pairs() / least_pairs), 1.0));
+    const double wave =
+        target.multiprocessors * target.resident_blocks(threads(), registers(), shared_bytes());
+    const double least_pairs =
+        std::max(2.0 * step_pairs, 4.0 * tile() * sizeof(float) / pair_bytes());
+    return static_cast<int>(
+        std::max(std::min(wave / std::max<double>(slices(), 1), pairs() / least_pairs), 1.0));
   }
 
   Epilogue epilogue() const {
@@ -140,7 +154,8 @@ class GradientWriter {
          kernel.integer("taps", taps()), kernel.integer("parts", parts_),
          kernel.integer("packs", packing_.packs), kernel.integer("outers", outer_.channels),
          kernel.integer("inners", inner_.channels), kernel.integer("outer_slices", outer_.slices),
-         kernel.integer("inner_slices", inner_.slices), kernel.pointer("float", "partials", partials)});
+         kernel.integer("inner_slices", inner_.slices),
+         kernel.pointer("float", "partials", partials)});
   }
 
   double part_length() const { return pairs_of_part(static_cast<unsigned>(pairs()), parts_); }
@@ -158,14 +173,17 @@ class GradientWriter {
     const double warps = 1.0 * threads() / warp_size;
     const double totals = 1.0 * tile() / threads();
     const double copies =
-        step_pairs * (1.0 * outer_.slice / outer_.vector + 1.0 * inner_.slice / inner_.vector) / threads();
+        step_pairs * (1.0 * outer_.slice / outer_.vector + 1.0 * inner_.slice / inner_.vector) /
+        threads();
     const double per_step = looping + copying * copies + totals * (is_tf32() ? tf32 : narrow);
     const double per_partial = starting + storing * totals;
     // Where a tap ends within a part, half a step is lost.
     const double steps = pairs() / step_pairs + (partials() - busy_parts()) / 2;
 
-    Work work = Work::of_grid(problem_.target, 1.0 * slices() * parts_, threads(), registers(), shared_bytes());
-    work.warp_instructions = warps * slices() * (busy_parts() * setup + partials() * per_partial + steps * per_step);
+    Work work = Work::of_grid(problem_.target, 1.0 * slices() * parts_, threads(), registers(),
+                              shared_bytes());
+    work.warp_instructions =
+        warps * slices() * (busy_parts() * setup + partials() * per_partial + steps * per_step);
     const double most_taps = std::ceil(partials() / std::max(busy_parts(), 1.0));
     work.busiest_warp_instructions =
         setup + most_taps * per_partial + (part_length() / step_pairs + most_taps - 1) * per_step;
@@ -173,15 +191,18 @@ class GradientWriter {
     work.add_loads(work.async_load_bytes + slices() * pairs() * sizeof(VoxelPair));
     work.global_store_bytes = slices() * partials() * tile() * sizeof(float);
     work.shared_wavefronts =
-        slices() * steps * step_pairs * (pair_bytes() + warps / 2 * outer_.row_bytes() + 2 * inner_.row_bytes()) / 128;
-    add_flops(work, 2 * slices() * steps * step_pairs * tile(), weight_type_, outer_.type, is_exact_);
+        slices() * steps * step_pairs *
+        (pair_bytes() + warps / 2 * outer_.row_bytes() + 2 * inner_.row_bytes()) / 128;
+    add_flops(work, 2 * slices() * steps * step_pairs * tile(), weight_type_, outer_.type,
+              is_exact_);
     work.dram_bytes = problem_.target.streamed_bytes(footprint_of(problem_, statements_));
     return work;
   }
 
   // What one slice loads of a row.
   double row_bytes(const Side& side) const {
-    const double bytes = 1.0 * packing_.packed * problem_.value_of(side.channels) * size_of(side.type);
+    const double bytes =
+        1.0 * packing_.packed * problem_.value_of(side.channels) * size_of(side.type);
     return std::max<double>(bytes / std::max<double>(side.slices, 1), sector_bytes);
   }
 
@@ -193,8 +214,10 @@ class GradientWriter {
     const double results = problem_.element_count(statements_.front().target);
     const double lanes = results / vector * summing_lanes();
     const double rounds = std::ceil(partials() / taps() / summing_lanes());
-    Work work = Work::of_grid(problem_.target, std::ceil(lanes / helper_threads), helper_threads, 40);
-    work.add_warps(std::ceil(lanes / warp_size), setup + per_result * vector + rounds * (per_part + vector));
+    Work work =
+        Work::of_grid(problem_.target, std::ceil(lanes / helper_threads), helper_threads, 40);
+    work.add_warps(std::ceil(lanes / warp_size),
+                   setup + per_result * vector + rounds * (per_part + vector));
     const double element_bytes = packing_.is_depthwise ? sector_bytes : sizeof(float);
     work.add_loads(work.direct_load_bytes = element_bytes * results / taps() * partials());
     work.global_store_bytes = sizeof(float) * results;

@@ -1,5 +1,5 @@
-// Foresees the work of templates/conv/warp_gemm.cuh and warpgroup_gemm.cuh. Counts of instructions are
-// those of their PTX, and tests/model holds them to the simulator's.
+// Foresees the work of templates/conv/warp_gemm.cuh and warpgroup_gemm.cuh. Counts of instructions
+// are those of their PTX, and tests/model holds them to the simulator's.
 #include "compiler/families/conv/work.hpp"
 
 #include <cmath>
@@ -78,8 +78,8 @@ struct Tasks {
     const TapUsage::Live& live = layer.usage.live(config.reorder, config.splits, config.voxels);
     const double tiles = std::ceil(layer.usage.voxels() / config.voxels);
     taps = tiles * live.mean;
-    const int most = task_taps(config.split_taps(layer.taps), config.pieces,
-                               static_cast<int>(taps), config.shares(target));
+    const int most = task_taps(config.split_taps(layer.taps), config.pieces, static_cast<int>(taps),
+                               config.shares(target));
     for (const auto& [length, share] : live.lengths) {
       const double pieces = std::max<std::int64_t>(ceil_div(length, most), 1);
       count += tiles * share * pieces;
@@ -125,16 +125,16 @@ Work product_work(const Target& target, const Layer& layer, const GemmConfig& co
   const double gathered = usage.voxels() * usage.mean_neighbours() * slices *
                           std::max<double>(layer.channels * layer.dense_bytes, sector_bytes);
   // Voxels with the same taps lie anywhere, and so seldom share a neighbour.
-  const bool shares =
-      config.reorder == Reorder::none && tasks.partials == 0;
+  const bool shares = config.reorder == Reorder::none && tasks.partials == 0;
   const double map =
       layer.has_window ? slices * (tasks.taps + tasks.count) * tile_tap_bytes(config.voxels) : 0;
   work.async_load_bytes = weights + map + gathered;
   work.add_loads(weights + map + partial_bytes);
   work.global_load_bytes += gathered;
   work.block_load_bytes += gathered * (shares ? usage.distinct_share() : 1);
-  work.global_store_bytes = partial_bytes + usage.voxels() * layer.packs * layer.features *
-                            (config.splits > 1 ? 4 * config.splits : layer.output_bytes);
+  work.global_store_bytes =
+      partial_bytes + usage.voxels() * layer.packs * layer.features *
+                          (config.splits > 1 ? 4 * config.splits : layer.output_bytes);
   work.shared_wavefronts =
       work.warps_per_block * (steps * warp.step_wavefronts + live_steps * warp.live_wavefronts);
 
@@ -169,7 +169,8 @@ Work parts_work(const Target& target, double results, int parts, int vector) {
 
 Work weight_packing_work(const Target& target, const Layer& layer) {
   constexpr double per_fragment = 200;
-  const double bytes = 1.0 * layer.taps * layer.packs * layer.channels * layer.features * layer.weight_bytes;
+  const double bytes =
+      1.0 * layer.taps * layer.packs * layer.channels * layer.features * layer.weight_bytes;
   Work work = Work::of_grid(target, std::ceil(bytes / 16 / helper_threads), helper_threads, 32);
   work.add_warps(work.warps(), per_fragment * 2 / layer.weight_bytes);
   work.block_load_bytes = work.global_store_bytes = bytes;

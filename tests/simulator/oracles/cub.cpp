@@ -64,9 +64,6 @@ void run_cub_oracles() {
   const std::vector<int> signs = tabulate(32, [](int lane) { return lane * 37 % 32 - 20; });
   module.kernel("greatest_in_warp")({}, Buffer(signs), greatest);
   CHECK(greatest.read().front() == std::ranges::max(signs));
-  const std::vector<int> bits = tabulate(32, [](int lane) { return 1 << lane % 10 * 3; });
-  module.kernel("or_of_warp")({}, Buffer(bits), greatest);
-  CHECK(greatest.read().front() == 01111111111);
 
   for (const char* kernel : {"sum_as_int", "sum_as_double"}) {
     const Buffer<int> sums(tiles);

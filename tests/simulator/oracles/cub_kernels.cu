@@ -53,13 +53,6 @@ extern "C" __global__ void greatest_in_warp(const int* data, int* greatest) {
   if (threadIdx.x == 0) *greatest = top;
 }
 
-extern "C" __global__ void or_of_warp(const unsigned* data, unsigned* all) {
-  using Reduce = cub::WarpReduce<unsigned>;
-  __shared__ Reduce::TempStorage storage;
-  const unsigned bits = Reduce(storage).Reduce(data[threadIdx.x], cuda::std::bit_or<>{});
-  if (threadIdx.x == 0) *all = bits;
-}
-
 extern "C" __global__ void sum_as_double(const int* data, int* sums) {
   block_sum<double>(data, sums);
 }

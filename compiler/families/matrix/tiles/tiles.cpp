@@ -66,8 +66,7 @@ class TilesPath final : public PathPlanner {
 
  private:
   void write_config(KernelWriter& kernel) const {
-    kernel.allow_registers(TilesWork(matrix_, *weights_, config_).registers(),
-                    shared_bytes());
+    kernel.allow_registers(TilesWork(matrix_, *weights_, config_).registers(), shared_bytes());
     kernel.constant("tile_rows", config_.tile_rows);
     kernel.constant("stages", config_.stages);
     kernel.constant("products", weights_->products.size());
