@@ -46,6 +46,7 @@ bench-python:
 	@scripts/setup.sh test torch
 	$(build) --target spartile_python
 	$(python_with_torch) bench/python/from_python.py $(MATRICES)
+	$(python_with_torch) bench/python/beside_scipy.py
 
 gpu-kit:
 	@scripts/setup.sh test bench kit

@@ -43,11 +43,12 @@ HostArray coordinates_of(const Invocation& invocation, const Parameter& paramete
 }
 
 // An output is no more exact than the op's coarsest output, which a later statement may have read,
-// or than TF32.
+// than a typed `let`, or than TF32.
 double tolerance_for(const HostArray& output, const harness::Arrays& outputs,
-                     const Report& report) {
+                     const std::vector<ScalarType>& let_types, const Report& report) {
   if (output.type == ScalarType::i32) return 0;
   double tolerance = tolerance_of(output.type);
+  for (const ScalarType type : let_types) tolerance = std::max(tolerance, tolerance_of(type));
   if (report.steps.size() > 1) {
     for (const auto& other : outputs) {
       tolerance = std::max(tolerance, tolerance_of(other.second.type));
@@ -119,7 +120,7 @@ void Execution::conclude(const harness::Arrays& outputs) {
     for (const auto& [name, exact] :
          harness::exact_outputs(invocation.op, invocation.bindings, inputs_)) {
       checks_[name] = harness::compare(outputs.at(name), exact,
-                                       tolerance_for(outputs.at(name), outputs, plan.report()));
+                                       tolerance_for(outputs.at(name), outputs, invocation.op.let_types(invocation.bindings), plan.report()));
     }
   }
   if (!passed()) return;

@@ -27,7 +27,6 @@ add_library(spartile_stb INTERFACE)
 target_include_directories(spartile_stb SYSTEM INTERFACE ${SPARTILE_STB_INCLUDE_DIR})
 
 # The cpu device's transforms. Only the header is used.
-find_path(SPARTILE_KISSFFT_INCLUDE_DIR kissfft/kissfft.hh REQUIRED)
 
 find_package(fmt REQUIRED)
 add_library(spartile_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt.cpp)

@@ -1,10 +1,8 @@
 add_library(spartile_cpu STATIC)
 spartile_sources(spartile_cpu *.cpp EXCEPT loops/table.cpp)
 target_link_libraries(spartile_cpu PUBLIC spartile_dsl PRIVATE spartile_compiler)
-target_include_directories(spartile_cpu SYSTEM PRIVATE ${SPARTILE_KISSFFT_INCLUDE_DIR})
-# Otherwise each complex product is checked for NaN.
-set_source_files_properties(fft/line_transform.cpp PROPERTIES
-  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
+# At -O2, GCC leaves its loops scalar.
+set_source_files_properties(fft/line_transform.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # The inner loops are compiled once for each instruction set, and a plan picks the best that runs.
 function(spartile_cpu_loops name)

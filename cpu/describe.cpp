@@ -26,6 +26,10 @@ StepReport describe_routine(const dsl::Op& op, const dsl::Statement& statement,
                                ? "from tiles"
                                : "straight from " + op.tensors[part.rows.tensor].name);
       },
+      [&](const GatherDots& dots) {
+        return fmt::format("The reduction over {} is a sparse matrix times a vector.",
+                           op.indices[routine.levels[dots.inner].domain.index].name);
+      },
       [&](const ReduceLanes& reduction) {
         return fmt::format("The reduction over {} runs along vectors{}.", lane(reduction.inner),
                            reduction.parts[0].b.source == no_id ? "" : ", as dot products");
@@ -49,8 +53,15 @@ StepReport describe_routine(const dsl::Op& op, const dsl::Statement& statement,
 
 StepReport describe_transform(const dsl::Op& op, const dsl::Statement& statement) {
   const int axes = statement.value.as<dsl::Transform>()->axes;
-  return {fmt::format("{}: a transform by KISS FFT, in {} pass{}",
+  return {fmt::format("{}: a transform in {} pass{}",
                       op.tensors[statement.target].name, axes, axes == 1 ? "" : "es"),
+          {{"path", "cpu"}}};
+}
+
+StepReport describe_traversal(const Traversal& traversal) {
+  return {fmt::format("{}: {}", traversal.name,
+                      traversal.messages.is_undirected ? "components, by a union-find"
+                                                       : "relaxed in rounds, the best values first"),
           {{"path", "cpu"}}};
 }
 

@@ -11,6 +11,7 @@
 #include "cpu/memory/copy.hpp"
 #include "cpu/translate/rewrite.hpp"
 #include "cpu/translate/translate.hpp"
+#include "cpu/traversal/traversal.hpp"
 
 namespace spartile::cpu {
 
@@ -32,9 +33,17 @@ class Executable::State {
     const Loops& loops = best_loops();
     const std::set<TensorId> outer_products = rewrite(instance_);
     for (const Statement& statement : op_.statements) {
+      if (const auto* relax = statement.as<Statement::Relax>()) {
+        if (relax->joins_previous) continue;
+        const Traversal traversal(instance_, ways_of({&statement, std::to_address(op_.statements.cend())}), loops, relations_);
+        report.steps.push_back(describe_traversal(traversal));
+        steps_.emplace_back(traversal);
+        written_.insert({statement.target, relax->parents});
+        continue;
+      }
       if (statement.value.as<Transform>()) {
         for (const AxisTransform::Pass& pass : axis_passes(instance_, statement)) {
-          steps_.emplace_back(AxisTransform(pass));
+          steps_.emplace_back(AxisTransform(pass, op_.double_precision, loops));
           written_.insert(pass.target);
         }
         report.steps.push_back(describe_transform(op_, statement));
@@ -76,7 +85,7 @@ class Executable::State {
     }
     for (auto& step : steps_) {
       std::visit(Overloaded{[&](const Routine& routine) { run_routine(routine, context_); },
-                            [&](AxisTransform& transform) { transform.run(context_); }},
+                            [&](const auto& other) { other.run(context_); }},
                  step);
     }
     for (TensorId id = 0; id < std::ssize(views); ++id) {
@@ -196,7 +205,7 @@ class Executable::State {
 
   Instance instance_;  // As rewritten, with the last run's extents.
   const Op& op_;
-  std::vector<std::variant<Routine, AxisTransform>> steps_;
+  std::vector<std::variant<Routine, AxisTransform, Traversal>> steps_;
   std::set<TensorId> written_;
   std::vector<Window> windows_;
   std::vector<Relation> relations_;

@@ -72,6 +72,8 @@ struct Statement {
   struct Relax {
     /// A `relax` with two reductions is two statements, which run together. This is the second.
     bool joins_previous = false;
+    /// An output with the target's shape, which gets the sender of each final value, or −1.
+    TensorId parents = no_id;
   };
 
   TensorId target;

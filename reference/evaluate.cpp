@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/interrupt.hpp"
 #include "base/utility.hpp"
+#include "dsl/messages.hpp"
 #include "dsl/monotony.hpp"
 #include "reference/array.hpp"
 #include "reference/relax.hpp"
@@ -66,7 +67,8 @@ class Evaluator {
     strip_index_ = no_id;
     rounds_ = true;
     arrays_[first.target].round_to(op_.working_type(first.value.kind));
-    relax(instance_, ways, arrays_[first.target], [&](const Edge& edge) {
+    Array* const links = parents_of(first) == no_id ? nullptr : &arrays_[parents_of(first)];
+    relax(instance_, ways, arrays_[first.target], links, [&](const Edge& edge) {
       const Domain& domain = ways[edge.way].value.as<Reduction>()->domain;
       std::int64_t batch = edge.batch;
       for (auto index = first.indices.rbegin(); index != first.indices.rend(); ++index) {
@@ -312,12 +314,14 @@ void evaluate(const Instance& instance, std::span<const TensorView> parameters) 
   Evaluator evaluator(instance, arrays, parameters);
   for (std::span rest(op.statements); !rest.empty();) {
     const Statement& statement = rest.front();
-    const auto* next = rest.size() > 1 ? rest[1].as<Statement::Relax>() : nullptr;
-    const std::size_t count = next && next->joins_previous ? 2 : 1;
+    const std::size_t count = ways_of(rest).size();
     std::visit(Overloaded{[&](const Statement::Assign&) { evaluator.run(statement); },
                           [&](const Statement::Relax&) { evaluator.run_relax(rest.first(count)); }},
                statement.form);
     rest = rest.subspan(count);
+    if (const TensorId links = statement.is_relax() ? parents_of(statement) : no_id; links != no_id) {
+ arrays[links].store(parameters[links]);
+}
     const Tensor& target = op.tensors[statement.target];
     if (target.is_plain_let()) continue;
     if (!target.is_typed) arrays[statement.target].store(parameters[statement.target]);

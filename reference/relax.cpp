@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "base/utility.hpp"
+#include "dsl/messages.hpp"
 
 namespace spartile::reference {
 namespace {
@@ -43,13 +44,33 @@ class Way {
   std::optional<Transposed> flipped_;
 };
 
-const dsl::Domain::Sparse& line_of(const dsl::Statement& relax) {
-  return *relax.value.as<dsl::Reduction>()->domain.as<dsl::Domain::Sparse>();
+// Gives each vertex the fewest tight edges from a root, and of those the least sender. The roots are
+// in `frontier`.
+template <class IsTight>
+std::vector<std::int32_t> link(const std::vector<Way>& edges, std::int32_t vertices,
+                               std::vector<std::int32_t> frontier, const IsTight& is_tight) {
+  std::vector<std::int32_t> parents(vertices, nobody);
+  std::vector<bool> is_linked(vertices);
+  for (const std::int32_t root : frontier) is_linked[root] = true;
+  while (!frontier.empty()) {
+    std::ranges::sort(frontier);
+    for (const std::int32_t sender : std::exchange(frontier, {})) {
+      for (std::size_t way = 0; way < edges.size(); ++way) {
+        edges[way].for_each_edge(sender, [&](std::int32_t receiver, std::int32_t entry) {
+          if (is_linked[receiver] || !is_tight(Edge{way, sender, receiver, entry})) return;
+          is_linked[receiver] = true;
+          parents[receiver] = sender;
+          frontier.push_back(receiver);
+        });
+      }
+    }
+  }
+  return parents;
 }
 
 }  // namespace
 
-void relax(const dsl::Instance& instance, std::span<const dsl::Statement> ways, Array& values,
+void relax(const dsl::Instance& instance, std::span<const dsl::Statement> ways, Array& values, Array* links,
            const std::function<double(const Edge&)>& offer) {
   const dsl::Statement& statement = ways.front();
   const dsl::Reduction& reduction = *statement.value.as<dsl::Reduction>();
@@ -82,6 +103,9 @@ void relax(const dsl::Instance& instance, std::span<const dsl::Statement> ways, 
     };
     for (std::int32_t vertex = 0; vertex < vertices; ++vertex) enqueue(vertex);
 
+    std::vector<std::int32_t> roots(queue.begin(), queue.end());
+    std::vector<bool> has_improved(vertices);
+
     std::vector<std::int32_t> parents(vertices, nobody);
     for (std::int64_t improved = 0; !queue.empty(); queue.pop_front()) {
       const std::int32_t sender = queue.front();
@@ -93,6 +117,7 @@ void relax(const dsl::Instance& instance, std::span<const dsl::Statement> ways, 
           if (!beats(offered, values.get(place(receiver)).real())) return;
           values.set(place(receiver), offered);
           parents[receiver] = std::isnan(offered) ? nobody : sender;
+          has_improved[receiver] = true;
           enqueue(receiver);
           const bool saturates = sign * offered <= best && sign * sent > best;
           if (saturates || (++improved % vertices == 0 && has_cycle(parents))) {
@@ -102,6 +127,14 @@ void relax(const dsl::Instance& instance, std::span<const dsl::Statement> ways, 
         });
       }
     }
+    if (links == nullptr) continue;
+    std::erase_if(roots, [&](std::int32_t vertex) { return has_improved[vertex]; });
+    parents = link(edges, vertices, roots, [&](Edge edge) {
+      edge.batch = batch;
+      const double value = values.get(place(edge.receiver)).real();
+      return beats(value, sign * idle) && !beats(value, offer(edge));
+    });
+    for (std::int32_t vertex = 0; vertex < vertices; ++vertex) links->set(place(vertex), parents[vertex]);
   }
 }
 

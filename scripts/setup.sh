@@ -16,7 +16,7 @@ cd "$(dirname "$0")/.."
 
 venv=.deps/venv
 packages=(g++ ccache cmake ninja-build llvm-dev zlib1g-dev libminizip-dev libzstd-dev libfmt-dev
-  libspdlog-dev libcli11-dev nlohmann-json3-dev libstb-dev libkissfft-dev python3-venv)
+  libspdlog-dev libcli11-dev nlohmann-json3-dev libstb-dev python3-venv)
 wheels=()
 
 toolkit_has() {

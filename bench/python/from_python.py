@@ -22,16 +22,17 @@ def median_seconds(
     implementations: dict[str, Callable[[], object]],
     calls: int,
     wait: Callable[[], None] = lambda: None,
+    samples: int = 15,
 ) -> dict[str, float]:
     """Samples are interleaved, so that other load slows all alike. `wait` synchronises a GPU."""
-    samples: dict[str, list[float]] = {name: [] for name in implementations}
-    for _ in range(15):
+    taken: dict[str, list[float]] = {name: [] for name in implementations}
+    for _ in range(samples):
         for name, action in implementations.items():
             action()
             wait()
             seconds = timeit.timeit(action, number=calls) + timeit.timeit(wait, number=1)
-            samples[name].append(seconds / calls)
-    return {name: statistics.median(seconds) for name, seconds in samples.items()}
+            taken[name].append(seconds / calls)
+    return {name: statistics.median(seconds) for name, seconds in taken.items()}
 
 
 def as_torch(matrix: scipy.sparse.csr_array) -> torch.Tensor:

@@ -16,7 +16,7 @@ struct TileShape {
   int voxels;
 
   int split_taps(int taps) const { return static_cast<int>(ceil_div(taps, splits)); }
-  /// About as many as run at once. This bounds the tasks that cutting adds.
+  /// About as many tasks as the GPU runs at once. This bounds the tasks that cutting adds.
   int shares(const Target& target) const { return target.multiprocessors * 256 / voxels; }
   std::int64_t most_added_tasks(const Target& target, std::int64_t capacity) const;
   std::int64_t most_tasks(const Target& target, std::int64_t capacity) const;

@@ -17,6 +17,8 @@ std::vector<Staged> stage_column_major(Op& op, const std::set<TensorId>& column_
 
     for (Statement& statement : op.statements) {
       if (statement.target == original) statement.target = copy;
+      auto* relax = std::get_if<Statement::Relax>(&statement.form);
+      if (relax && relax->parents == original) relax->parents = copy;
       walk(statement.value, [&](Expr& part) {
         auto* access = std::get_if<Access>(&part.node);
         if (access && access->tensor == original) access->tensor = copy;

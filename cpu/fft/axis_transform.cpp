@@ -1,127 +1,109 @@
 #include "cpu/fft/axis_transform.hpp"
 
 #include <cmath>
-#include <list>
-#include <mutex>
 
-#include "cpu/fft/line_transform.hpp"
+#include "base/utility.hpp"
+#include "cpu/memory/aligned_buffer.hpp"
 #include "cpu/threads.hpp"
 
 namespace spartile::cpu {
 namespace {
 
-using Point = LineTransform::Point;
+constexpr std::int64_t most_lines = 16;
 
-std::int64_t offset_of_line(const TensorMemory& tensor, std::size_t along, std::int64_t line) {
+// Where the lines from `first` on begin. They are counted with the last other axis fastest.
+void find_lines(const TensorMemory& tensor, std::size_t along, std::int64_t first, std::span<void*> starts) {
+  std::array<std::int64_t, Shape::max_rank> position{};
   std::int64_t offset = 0;
   for (std::size_t axis = tensor.shape.size(); axis-- > 0;) {
     if (axis == along) continue;
-    offset += line % tensor.shape[axis] * tensor.strides[axis];
-    line /= tensor.shape[axis];
+    position[axis] = first % tensor.shape[axis];
+    offset += position[axis] * tensor.strides[axis];
+    first /= tensor.shape[axis];
   }
-  return offset;
+  for (void*& start : starts) {
+    start = tensor.at(offset);
+    for (std::size_t axis = tensor.shape.size(); axis-- > 0;) {
+      if (axis == along) continue;
+      offset += tensor.strides[axis];
+      if (++position[axis] < tensor.shape[axis]) break;
+      offset -= std::exchange(position[axis], 0) * tensor.strides[axis];
+    }
+  }
+}
+
+// Gives the half spectrum of an odd length its mirror image, and a real first bin.
+template <class Real>
+void mirror(const LineBatch<Real>& batch, std::int64_t length) {
+  Real* const im = batch.points + batch.imaginary;
+  std::fill_n(im, batch.lines, 0);
+  for (std::int64_t n = length / 2 + 1; n < length; ++n) {
+    for (std::int64_t line = 0; line < batch.lines; ++line) {
+      batch.points[n * batch.lines + line] = batch.points[(length - n) * batch.lines + line];
+      im[n * batch.lines + line] = -im[(length - n) * batch.lines + line];
+    }
+  }
 }
 
 }  // namespace
 
-// Takes neighbouring lines together, so that a strided axis uses whole cache lines. An inverse is
-// the forward transform between two conjugations.
-class AxisTransform::Worker {
- public:
-  explicit Worker(const Pass& pass)
-      : pass_(pass),
-        group_(std::clamp<std::int64_t>((1 << 14) / pass.length, 1, largest_group)),
-        transform_(pass.length),
-        signals_(group_ * pass.length),
-        spectra_(signals_.size()) {}
+template <class Real>
+AxisTransform::Tables<Real>::Tables(const Pass& pass, const Loops& loops)
+    : unmixer(pass.is_real && pass.length % 2 == 0 ? std::optional(RealUnmixer<Real>(pass.length)) : std::nullopt),
+      transform(unmixer ? pass.length / 2 : pass.length, loops) {}
 
-  template <class Real>
-  void run(const TensorMemory& source, const TensorMemory& target, std::int64_t first,
-           std::int64_t end) {
-    const std::int64_t length = pass_.length;
-    const std::int64_t stored = source.shape[pass_.axis];
-    const double sign = pass_.is_inverse ? -1 : 1;
-    const double scale = pass_.is_inverse ? 1.0 / length : 1;
-    const bool reads_real = pass_.is_real && !pass_.is_inverse;
-    const bool writes_real = pass_.is_real && pass_.is_inverse;
-    for (; first < end; first += group_) {
-      const std::int64_t lines = std::min(group_, end - first);
-      for_each_point<Real>(source, first, lines, signals_, [=](const Real* parts, double* point) {
-        point[0] = parts[0];
-        point[1] = reads_real ? 0 : sign * parts[1];
-      });
-      for (std::int64_t start = 0; start < lines * length; start += length) {
-        Point* signal = &signals_[start];
-        for (std::int64_t n = stored; n < length; ++n) signal[n] = std::conj(signal[length - n]);
-        if (writes_real) signal[0].imag(0);
-        if (writes_real && length % 2 == 0) signal[length / 2].imag(0);
-        transform_.apply(signal, &spectra_[start]);
-      }
-      for_each_point<Real>(target, first, lines, spectra_, [=](Real* parts, const double* point) {
-        parts[0] = static_cast<Real>(point[0] * scale);
-        if (!writes_real) parts[1] = static_cast<Real>(point[1] * sign * scale);
-      });
-    }
+AxisTransform::AxisTransform(const Pass& pass, bool is_double, const Loops& loops)
+    : pass_(pass),
+      loops_(&loops),
+      tables_(is_double ? decltype(tables_)(Tables<double>(pass, loops)) : Tables<float>(pass, loops)) {}
+
+// An inverse is the forward transform between two conjugations.
+template <class Real>
+void AxisTransform::run_lines(const Tables<Real>& tables, const RunContext& context, std::int64_t first,
+                              std::int64_t lines) const {
+  // The gap keeps the four arrays in different cache sets, and holds a half spectrum's last bin.
+  constexpr std::int64_t gap = 272;
+  const std::int64_t part = ceil_div(tables.transform.room() * lines, most_lines) * most_lines + gap;
+  thread_local AlignedBuffer scratch;
+  auto* const memory = reinterpret_cast<Real*>(scratch.reserve(4 * part * sizeof(Real)));
+  LineBatch<Real> batch{memory, memory + 2 * part, lines, part};
+
+  const auto copy = [&](dsl::TensorId id, bool to_batch, double scale) {
+    const TensorMemory& tensor = context.tensors[id];
+    std::array<void*, most_lines> starts;
+    find_lines(tensor, pass_.axis, first, std::span(starts).first(lines));
+    const bool is_real = pass_.is_real && pass_.is_inverse != to_batch;
+    const int pairs = is_real && tables.unmixer ? 2 : 1;
+    loops_->copy_lines(sizeof(Real) == 4 ? ScalarType::f32 : ScalarType::f64, to_batch)(
+        {starts.data(), lines, tensor.shape[pass_.axis] / pairs, pairs > 1 ? pairs : tensor.strides[pass_.axis],
+         is_real ? pairs : 2, batch.points, part, {scale, pass_.is_inverse ? -scale : scale}});
+  };
+  copy(pass_.source, true, 1);
+  if (tables.unmixer) {
+    if (pass_.is_inverse) tables.unmixer->apply(batch, true);
+  } else if (pass_.is_real && pass_.is_inverse) {
+    mirror(batch, pass_.length);
+  } else if (pass_.is_real) {
+    std::fill_n(batch.points + part, pass_.length * lines, 0);
   }
+  tables.transform.apply(batch);
+  if (tables.unmixer && !pass_.is_inverse) tables.unmixer->apply(batch, false);
+  copy(pass_.target, false, pass_.is_inverse ? (tables.unmixer ? 2 : 1) / static_cast<double>(pass_.length) : 1);
+}
 
- private:
-  static constexpr int largest_group = 8;
-
-  template <class Real, class Visit>
-  void for_each_point(const TensorMemory& tensor, std::int64_t first, std::int64_t lines,
-                      std::vector<Point>& buffer, const Visit& visit) const {
-    std::array<Real*, largest_group> starts{};
-    for (std::int64_t line = 0; line < lines; ++line) {
-      starts[line] =
-          reinterpret_cast<Real*>(tensor.at(offset_of_line(tensor, pass_.axis, first + line)));
-    }
-    const std::int64_t stride = tensor.strides[pass_.axis];
-    const std::int64_t size = tensor.shape[pass_.axis];
-    // Neighbouring lines may share cache lines, so take a few points of each in turn.
-    for (std::int64_t from = 0; from < size; from += 8) {
-      const std::int64_t to = std::min(from + 8, size);
-      for (std::int64_t line = 0; line < lines; ++line) {
-        auto* points = reinterpret_cast<double*>(&buffer[line * pass_.length]);
-        Real* const start = starts[line];
-        for (std::int64_t n = from; n < to; ++n) visit(start + n * stride, points + 2 * n);
-      }
-    }
-  }
-
-  Pass pass_;
-  std::int64_t group_;
-  LineTransform transform_;
-  std::vector<Point> signals_, spectra_;
-};
-
-struct AxisTransform::IdleWorkers {
-  std::mutex mutex;
-  std::list<Worker> workers;
-};
-
-AxisTransform::AxisTransform(const Pass& pass)
-    : pass_(pass), idle_(std::make_unique<IdleWorkers>()) {}
-AxisTransform::AxisTransform(AxisTransform&&) noexcept = default;
-AxisTransform::~AxisTransform() = default;
-
-void AxisTransform::run(const RunContext& context) {
+void AxisTransform::run(const RunContext& context) const {
   const TensorMemory& source = context.tensors[pass_.source];
-  const TensorMemory& target = context.tensors[pass_.target];
   const std::int64_t lines = source.shape.element_count() / source.shape[pass_.axis];
-  const double cycles = pass_.length * (4 + 3 * std::log2(pass_.length));
-  parallel_for_ranges(lines, cycles, [&](std::int64_t first, std::int64_t end) {
-    std::list<Worker> mine;
-    std::unique_lock lock(idle_->mutex);
-    if (!idle_->workers.empty()) mine.splice(mine.end(), idle_->workers, idle_->workers.begin());
-    lock.unlock();
-    Worker& worker = mine.empty() ? mine.emplace_back(pass_) : mine.front();
-    if (source.part_bytes == sizeof(float)) {
-      worker.run<float>(source, target, first, end);
-    } else {
-      worker.run<double>(source, target, first, end);
+  // A long, contiguous line goes alone, so that it stays in the cache. Its first two stages then have
+  // short vectors.
+  constexpr std::int64_t longest_in_batch = 4096;
+  const bool is_last_axis = pass_.axis + 1 == source.shape.size();
+  const std::int64_t together = is_last_axis && pass_.length > longest_in_batch ? 1 : most_lines;
+  const double cycles = together * pass_.length * (4 + std::log2(pass_.length) / 2);
+  parallel_for_ranges(ceil_div(lines, together), cycles, [&](std::int64_t first, std::int64_t end) {
+    for (std::int64_t line = first * together; line < end * together; line += together) {
+      std::visit([&](const auto& tables) { run_lines(tables, context, line, std::min(together, lines - line)); }, tables_);
     }
-    lock.lock();
-    idle_->workers.splice(idle_->workers.end(), mine);
   });
 }
 

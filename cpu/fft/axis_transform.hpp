@@ -1,8 +1,10 @@
 #pragma once
 
-#include <memory>
+#include <optional>
+#include <variant>
 #include <vector>
 
+#include "cpu/fft/line_transform.hpp"
 #include "cpu/memory/run_context.hpp"
 #include "dsl/instance.hpp"
 
@@ -20,20 +22,26 @@ class AxisTransform {
     bool is_real;  ///< The signal is real, so only half of its spectrum is stored.
   };
 
-  explicit AxisTransform(const Pass& pass);
-  AxisTransform(AxisTransform&&) noexcept;
-  ~AxisTransform();
+  AxisTransform(const Pass& pass, bool is_double, const Loops& loops);
 
-  const Pass& pass() const { return pass_; }
-
-  void run(const RunContext& context);
+  void run(const RunContext& context) const;
 
  private:
-  class Worker;
-  struct IdleWorkers;
+  template <class Real>
+  struct Tables {
+    Tables(const Pass& pass, const Loops& loops);
+
+    std::optional<RealUnmixer<Real>> unmixer;
+    LineTransform<Real> transform;
+  };
+
+  template <class Real>
+  void run_lines(const Tables<Real>& tables, const RunContext& context, std::int64_t first,
+                 std::int64_t lines) const;
 
   Pass pass_;
-  std::unique_ptr<IdleWorkers> idle_;  ///< Kept between runs for their twiddle factors.
+  const Loops* loops_;
+  std::variant<Tables<float>, Tables<double>> tables_;
 };
 
 /// The passes of a statement that is a transform, which may add an intermediate to the op.

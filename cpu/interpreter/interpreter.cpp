@@ -152,10 +152,12 @@ void Interpreter::execute(const CountTerms& counting, Destination dest) {
   const Adjacency* adjacency =
       inner.relation == no_id ? nullptr : &context_.adjacencies[inner.relation];
   const auto whole_lists = [&] {
-    each([&, offsets = adjacency->offsets](int item) {
-      const std::int32_t first = offsets[anchors[item]];
-      return std::pair(first, offsets[anchors[item] + 1] - first);
-    });
+    const int count = batches_[dest.level].count;
+    const Loops::Take take = loops_.take(ScalarType::i32);
+    const auto* begins = static_cast<const std::int32_t*>(take(count, adjacency->offsets, anchors, firsts));
+    values_[inner.firsts] = begins;
+    loops_.map(dsl::Function::subtract, ScalarType::i32)(
+        count, counts, take(count, adjacency->offsets + 1, anchors, counts), begins, begins);
   };
   std::visit(
       Overloaded{[&](const Domain::Dense&) { each([&](int) { return std::pair(0, range); }); },

@@ -14,6 +14,24 @@ class Interpreter {
   /// Runs the statement for these items of its first level, and the strip that starts at `lane`.
   void run(std::int64_t first_item, std::int64_t end_item, std::int64_t lane);
 
+  /// Runs one batch of a routine whose inputs the caller has written.
+  void run(int count) {
+    batches_[0] = {count, 1, 0};
+    run_level(0);
+  }
+
+  /// Where to write a register's values. From now on `read` finds them there.
+  template <class T = void>
+  T* write(RegisterId id) {
+    std::byte* own = id == in_place_ ? in_place_memory_ : memory_ + routine_.registers[id].offset;
+    values_[id] = own;
+    return reinterpret_cast<T*>(own);
+  }
+  template <class T = std::int32_t>
+  const T* read(RegisterId id) const {
+    return static_cast<const T*>(values_[id]);
+  }
+
  private:
   struct Batch {
     int count;
@@ -46,6 +64,7 @@ class Interpreter {
   void execute(const Store& store, Destination dest);
   void execute(const CountTerms& counting, Destination dest);
   void execute(const ReduceTerms& reduction, Destination dest);
+  void execute(const GatherDots& dots, Destination dest);
   void execute(const ReduceLanes& reduction, Destination dest);
   void execute(const Contract& contract, Destination dest);
   void execute(const OuterProducts& products, Destination dest);
@@ -58,17 +77,6 @@ class Interpreter {
   void for_each_strip(LevelId id, const Visit& visit);
   void add_outer_products(const OuterProducts& products, std::size_t depth, std::byte* target);
 
-  /// Where to write a register's values. From now on `read` finds them there.
-  template <class T = void>
-  T* write(RegisterId id) {
-    std::byte* own = id == in_place_ ? in_place_memory_ : memory_ + routine_.registers[id].offset;
-    values_[id] = own;
-    return reinterpret_cast<T*>(own);
-  }
-  template <class T = std::int32_t>
-  const T* read(RegisterId id) const {
-    return static_cast<const T*>(values_[id]);
-  }
   int width_at(Destination dest) const {
     return routine_.registers[dest.out].has_lanes ? batches_[dest.level].width : 1;
   }

@@ -32,6 +32,7 @@ double cycles(const Routine& routine, const RunContext& context, LevelId id) {
         Overloaded{[&](const ReduceTerms& reduction) {
                      return terms(reduction.inner) * inner(reduction.inner);
                    },
+                   [&](const GatherDots& dots) { return 2 * terms(dots.inner); },
                    [&](const ReduceLanes& reduction) { return inner(reduction.inner); },
                    [&](const Contract& product) {
                      return inner(product.inner) + lanes(product.inner) * lanes(id) / 16;

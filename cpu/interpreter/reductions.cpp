@@ -160,6 +160,16 @@ void Interpreter::execute(const ReduceTerms& reduction, Destination dest) {
   });
 }
 
+void Interpreter::execute(const GatherDots& dots, Destination dest) {
+  const Level& inner = routine_.levels[dots.inner];
+  const Adjacency& lists = context_.adjacencies[inner.relation];
+  const TensorMemory& vector = context_.tensors[dots.vector];
+  dots.dots({batches_[dest.level].count, read(inner.firsts), read(inner.counts), lists.indices,
+             inner.domain.is_column() ? lists.labels : nullptr,
+             dots.weights == no_id ? nullptr : context_.tensors[dots.weights].data, vector.data,
+             vector.strides[dots.axis], write(dest.out)});
+}
+
 void Interpreter::execute(const ReduceLanes& reduction, Destination dest) {
   const int count = batches_[dest.level].count;
   const ScalarType type = routine_.registers[reduction.parts[0].out].type;

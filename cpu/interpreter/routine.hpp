@@ -25,8 +25,6 @@ using LevelId = int;
 using dsl::no_id;
 
 constexpr int widest_strip = 256;
-/// No more terms than this are added one after another before a sum moves to double precision.
-constexpr int most_serial_terms = 256;
 /// A contraction sorts its items by an index of up to this range, which covers any window's taps.
 constexpr int most_keys = 343;
 
@@ -131,6 +129,16 @@ struct ReduceTerms {
   bool operator==(const ReduceTerms&) const = default;
 };
 
+/// A sparse matrix times a vector, straight from both, with no pass over the terms but its own.
+struct GatherDots {
+  Loops::GatherDots dots;
+  LevelId inner;
+  dsl::TensorId weights;  ///< Or `no_id`, for ones.
+  dsl::TensorId vector;
+  int axis;
+  bool operator==(const GatherDots&) const = default;
+};
+
 /// Reduces the lanes of an inner level that has the same items.
 struct ReduceLanes {
   struct Part {
@@ -187,7 +195,7 @@ struct Store {
 };
 
 using Operation = std::variant<Constant, LanePosition, Apply, Broadcast, Inherit, LookUp, Linearize,
-                               Load, CountTerms, ReduceTerms, ReduceLanes, Contract, OuterProducts,
+                               Load, CountTerms, ReduceTerms, GatherDots, ReduceLanes, Contract, OuterProducts,
                                WriteInPlace, Store>;
 
 struct Instruction {
@@ -225,6 +233,15 @@ struct Routine {
   std::vector<Register> registers;
   std::size_t bytes = 0;  ///< For all of the registers.
   int least_items = 1;    ///< A thread's task gets at least this many.
+};
+
+/// What a batch of edges offers in a `relax`. The caller fills the registers before `offers`.
+struct MessageRoutine {
+  Routine routine;
+  RegisterId senders, receivers, entries, sent;
+  std::vector<RegisterId> batch;  ///< For each of the target's other indices.
+  RegisterId offers;
+  RegisterId reversals = no_id;  ///< Whether a better sender might have offered worse.
 };
 
 }  // namespace spartile::cpu

@@ -12,6 +12,9 @@ namespace spartile::cpu {
 
 constexpr int tile_slack = 64;
 constexpr int largest_batch = 1024;
+/// No more terms than this are added one after another before a sum moves to double precision.
+constexpr int most_serial_terms = 256;
+constexpr int largest_radix = 31;
 
 /// A row for each item, at its offset in elements from `base`. Without offsets, `base` is a tile.
 struct Rows {
@@ -40,6 +43,46 @@ struct Product {
   bool accumulates;
 };
 
+/// out[r] = Σ weights[entry] × vector[indices[t] × stride], over `counts[r]` terms t from `firsts[r]`.
+struct SparseRows {
+  int count;
+  const std::int32_t* firsts;
+  const std::int32_t* counts;
+  const std::int32_t* indices;
+  const std::int32_t* entries;  ///< Of each term, or null if that is t.
+  const void* weights;          ///< Null for ones.
+  const void* vector;
+  std::int64_t stride;
+  void* out;
+};
+
+/// One stage of a Stockham transform. With p < `groups` and q < `stride`, it takes the points
+/// q + stride × (p + j × groups) to q + stride × (p × radix + k). Real and imaginary parts lie
+/// `imaginary` apart.
+struct Butterflies {
+  int radix;
+  std::int64_t groups;
+  std::int64_t stride;
+  std::int64_t imaginary;
+  const void* roots;     ///< Complex: the `radix` roots of unity.
+  const void* twiddles;  ///< Complex: [p][k − 1].
+  const void* from;
+  void* to;
+};
+
+/// Lines of a tensor, and the batch in which a transform has them side by side: point n of line l is
+/// at n × `count` + l. Each part is multiplied by its `scales` as it moves.
+struct LineCopy {
+  void* const* starts;
+  std::int64_t count;
+  std::int64_t points;
+  std::int64_t stride;  ///< Between a line's points, in parts.
+  int parts;            ///< Of a point: 1 if it is real, or 2.
+  void* batch;
+  std::int64_t imaginary;
+  double scales[2];
+};
+
 /// One instruction set's loops. `tile_type` is i32, which booleans share, i64, f32 or f64.
 /// `stored` is a tensor's type, or that of a complex tensor's parts.
 struct Loops {
@@ -57,6 +100,9 @@ struct Loops {
   /// Sums the lanes of each row of `a`, times those of `b` if it has a base.
   using Dot = void (*)(int count, int width, Rows a, Rows b, void* out);
   using Multiply = void (*)(const Product& product);
+  using GatherDots = void (*)(const SparseRows& rows);
+  using CopyLines = void (*)(const LineCopy& copy);
+  using Stage = void (*)(const Butterflies& stage);
 
   const char* name;
 
@@ -74,6 +120,9 @@ struct Loops {
   Reduce (*reduce)(dsl::Reducer reducer, bool is_weighted, ScalarType stored);
   Dot (*dot)(ScalarType stored);
   Multiply (*multiply)(ScalarType tile_type);
+  GatherDots (*gather_dots)(ScalarType tile_type);
+  Stage (*stage)(ScalarType tile_type);
+  CopyLines (*copy_lines)(ScalarType tile_type, bool to_batch);
 
   /// Sets each offset to its position times `stride`, or if `adds` adds that.
   void (*linearize)(int count, const std::int32_t* positions, std::int64_t stride, bool adds,

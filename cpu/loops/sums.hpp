@@ -4,8 +4,6 @@
 #include "cpu/loops/loops.hpp"
 #include "cpu/loops/vectors.hpp"
 
-#define SPARTILE_UNROLL _Pragma("GCC unroll 8")
-
 namespace spartile::cpu::SPARTILE_VECTORS {
 
 enum class Combiner { sum, weighted_sum, min, max };
@@ -134,6 +132,85 @@ void dot(int count, int width, Rows a, Rows b, void* out) {
   if (b.base == nullptr)
     return dot_rows<Stored, T, false>(count, width, a, b, static_cast<T*>(out));
   dot_rows<Stored, T, true>(count, width, a, b, static_cast<T*>(out));
+}
+
+// The terms are computed in one flat loop, many rows at a time, and each row's are then summed as
+// vectors. So short rows cost no branch that depends on their lengths. A row's rounding is the same
+// whatever its neighbours are.
+template <class T, class Term>
+class RowSums {
+ public:
+  RowSums(const SparseRows& rows, const Term& term) : rows_(rows), term_(term) {}
+
+  void run() {
+    for (int top = 0; top < rows_.count; top += lanes<T>) {
+      const int height = least(lanes<T>, rows_.count - top);
+      const int32_t* const firsts = rows_.firsts + top;
+      const int32_t* const counts = rows_.counts + top;
+      int32_t gaps = 0;
+      int64_t size = 0;
+      for (int row = 1; row < height; ++row) gaps |= firsts[row] ^ (firsts[row - 1] + counts[row - 1]);
+      for (int row = 0; row < height; ++row) size += counts[row] <= most_serial_terms ? counts[row] : capacity + 1;
+
+      Vector<T> totals[lanes<T>];
+      if (height == lanes<T> && gaps == 0 && size <= capacity) {
+        compute(firsts[0], size);
+        _Pragma("GCC unroll 16")
+        for (int row = 0; row < lanes<T>; ++row) totals[row] = sum(firsts[row] - firsts[0], counts[row]);
+      } else {
+        for (int row = 0; row < lanes<T>; ++row) totals[row] = row < height ? alone(firsts[row], counts[row]) : Vector<T>{};
+      }
+      store<T>(static_cast<T*>(rows_.out) + top, sum_each<T>(totals), height);
+    }
+  }
+
+ private:
+  static constexpr int capacity = 2048;
+
+  SPARTILE_INLINE void compute(int64_t first, int64_t count) {
+    for (int64_t at = 0; at < count; ++at) terms_[at] = term_(first + at);
+  }
+
+  SPARTILE_INLINE Vector<T> sum(int first, int count) const {
+    const T* own = terms_ + first;
+    Vector<T> total{};
+    for (; count > lanes<T>; count -= lanes<T>, own += lanes<T>) total += load<T>(own);
+    return total + load_padded(own, count);
+  }
+
+  [[gnu::noinline]] Vector<T> alone(int64_t first, int count) {
+    double total = 0;
+    for (int64_t done = 0; done == 0 || done < count; done += most_serial_terms) {
+      const int size = least<int64_t>(most_serial_terms, count - done);
+      compute(first + done, size);
+      const Vector<T> piece = sum(0, size);
+      if (size == count) return piece;
+      for (int lane = 0; lane < lanes<T>; ++lane) total += piece[lane];
+    }
+    return Vector<T>{static_cast<T>(total)};
+  }
+
+  const SparseRows& rows_;
+  const Term term_;
+  T terms_[capacity + lanes<T>];
+};
+
+template <class T, class Term>
+[[gnu::noinline]] void sum_rows(const SparseRows& rows, const Term& term) {
+  RowSums<T, Term>(rows, term).run();
+}
+
+template <class T>
+void gather_dots(const SparseRows& rows) {
+  const auto* weights = static_cast<const T*>(rows.weights);
+  const auto* vector = static_cast<const T*>(rows.vector);
+  const auto element = [=](int64_t at) { return vector[rows.indices[at] * rows.stride]; };
+  if (weights == nullptr) return sum_rows<T>(rows, element);
+  if (rows.entries != nullptr) {
+    return sum_rows<T>(rows, [=](int64_t at) { return weights[rows.entries[at]] * element(at); });
+  }
+  if (rows.stride != 1) return sum_rows<T>(rows, [=](int64_t at) { return weights[at] * element(at); });
+  sum_rows<T>(rows, [=](int64_t at) { return weights[at] * vector[rows.indices[at]]; });
 }
 
 template <class T, int Vectors>

@@ -1,4 +1,6 @@
 // Lists the loops by type. This file is compiled once for each instruction set.
+#include "cpu/loops/butterflies.hpp"
+#include "cpu/loops/lines.hpp"
 #include "cpu/loops/maps.hpp"
 #include "cpu/loops/moves.hpp"
 #include "cpu/loops/sums.hpp"
@@ -108,6 +110,9 @@ constinit const Loops loops{
         [](ScalarType tile_type) {
           return for_real(tile_type, []<class T>(T) { return &multiply<T>; });
         },
+    .gather_dots = [](ScalarType tile_type) { return for_real(tile_type, []<class T>(T) { return &gather_dots<T>; }); },
+    .stage = [](ScalarType tile_type) { return for_real(tile_type, []<class T>(T) { return &stage<T>; }); },
+    .copy_lines = [](ScalarType tile_type, bool to_batch) { return for_real(tile_type, [=]<class T>(T) { return to_batch ? &copy_lines<T, true> : &copy_lines<T, false>; }); },
     .linearize = linearize,
     .is_contiguous = is_contiguous<int64_t>,
     .delinearize = delinearize,

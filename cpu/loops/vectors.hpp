@@ -15,6 +15,7 @@
 #endif
 
 #define SPARTILE_INLINE [[gnu::always_inline]] inline
+#define SPARTILE_UNROLL _Pragma("GCC unroll 8")
 
 namespace spartile::cpu::SPARTILE_VECTORS {
 
@@ -177,6 +178,15 @@ SPARTILE_INLINE Vector<T> load(const Stored* from, int count = lanes<T>) {
     for (int lane = 0; lane < count; ++lane) value[lane] = widen<T>(from[lane]);
     return value;
   }
+}
+
+// The same where a whole vector can be read, which without masked loads is much quicker.
+template <class T>
+SPARTILE_INLINE Vector<T> load_padded(const T* from, int count) {
+  if constexpr (vector_bytes > 16) return load<T>(from, count);
+  Vector<T> lane_numbers;
+  for (int lane = 0; lane < lanes<T>; ++lane) lane_numbers[lane] = lane;
+  return lane_numbers < static_cast<T>(count) ? load<T>(from) : Vector<T>{};
 }
 
 template <class T, class Stored>

@@ -67,6 +67,15 @@ void RoutineBuilder::open(const Statement& statement, const std::vector<IndexId>
   }
 }
 
+RegisterId RoutineBuilder::open_edges(const Statement& relax, const Domain& domain) {
+  open(relax, {}, no_id);
+  routine_.axes.push_back({domain.index, add_register(0, ScalarType::i32, false)});
+  const TensorId pattern = domain.as<Domain::Sparse>()->pattern;
+  Level& top = routine_.levels[0];
+  top.domain = domain.is_column() ? Domain::over_row(pattern, domain.index, domain.anchor()) : domain;
+  return top.term_ids = add_register(0, ScalarType::i32, false);
+}
+
 LevelId RoutineBuilder::open_terms(LevelId outer, const Domain& domain, bool has_lanes) {
   const auto id = static_cast<LevelId>(routine_.levels.size());
   routine_.levels.push_back({outer, has_lanes ? level(outer).lane : no_id, false, domain});

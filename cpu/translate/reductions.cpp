@@ -31,7 +31,8 @@ Translator::Value Translator::reduce(LevelId level, const Expr& expr) {
   if (!total) {
     const LevelId owner = has_lanes ? level : builder_.item_owner(level);
     const LevelId inner = builder_.open_terms(owner, reduction.domain, has_lanes);
-    total = reduce_terms(owner, inner, expr);
+    if (!has_lanes) total = gather_dots(owner, inner, expr);
+    if (!total) total = reduce_terms(owner, inner, expr);
     terms = builder_.level(inner).counts;
   }
   if (reduction.reducer != Reducer::mean && is_zero(expr.operands[1])) return *total;
@@ -76,6 +77,34 @@ Translator::Value Translator::reduce_terms(LevelId level, LevelId inner, const E
   }
   builder_.append(level, std::move(operation));
   return total;
+}
+
+std::optional<Translator::Value> Translator::gather_dots(LevelId level, LevelId inner, const Expr& expr) {
+  const Domain& domain = expr.as<Reduction>()->domain;
+  if (!domain.is_sparse() || combiner_of(expr) != Reducer::sum || expr.kind != Kind::real) return std::nullopt;
+  const ScalarType type = type_of(Kind::real);
+  const std::vector ends = domain.is_row() ? std::vector{domain.anchor(), domain.index}
+                                           : std::vector{domain.index, domain.anchor()};
+  const auto is_fixed = [&](IndexId index) { return index != domain.index && planned_range(instance_, index) == 1; };
+  GatherDots dots{loops_.gather_dots(type), inner, no_id, no_id};
+  const Expr& message = expr.operands[0];
+  for (const Expr& factor : sums_products(expr) ? std::span(message.operands) : std::span(&message, 1)) {
+    const auto* access = factor.as<Access>();
+    if (access == nullptr || access->tensor == relaxed_ || op_.tensors[access->tensor].type != type) return std::nullopt;
+    const TensorId pattern = op_.tensors[access->tensor].pattern;
+    const std::optional<std::size_t> axis = position_in(access->indices, domain.index);
+    if (pattern == domain.as<Domain::Sparse>()->pattern && access->indices == ends && dots.weights == no_id) {
+      dots.weights = access->tensor;
+    } else if (pattern == no_id && axis && dots.vector == no_id &&
+               std::ranges::count_if(access->indices, is_fixed) + 1 == std::ssize(access->indices)) {
+      dots.vector = access->tensor;
+      dots.axis = static_cast<int>(*axis);
+    } else {
+      return std::nullopt;
+    }
+  }
+  if (dots.vector == no_id) return std::nullopt;
+  return Value{builder_.emit(level, dots, type, false)};
 }
 
 Translator::Value Translator::reduce_lanes(LevelId level, const Expr& expr) {

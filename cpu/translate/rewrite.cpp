@@ -31,7 +31,7 @@ class Rewriter {
     for (const auto pass : {&Rewriter::expand_softmax, &Rewriter::split_sums,
                             &Rewriter::pack_matrices, &Rewriter::isolate_transform}) {
       for (Statement& statement : std::exchange(op_.statements, {})) {
-        (this->*pass)(statement);
+        if (!statement.is_relax()) (this->*pass)(statement);
         op_.statements.push_back(std::move(statement));
       }
     }

@@ -3,6 +3,7 @@
 #include "base/utility.hpp"
 #include "cpu/translate/idioms.hpp"
 #include "cpu/translate/translator.hpp"
+#include "dsl/monotony.hpp"
 
 namespace spartile::cpu {
 
@@ -53,6 +54,23 @@ Routine Translator::outer_products(const Statement& statement) && {
   return std::move(builder_).finish();
 }
 
+MessageRoutine Translator::message(const Statement& relax) && {
+  const Domain& domain = relax.value.as<Reduction>()->domain;
+  MessageRoutine message{.entries = builder_.open_edges(relax, domain)};
+  message.senders = builder_.position(0, domain.index);
+  message.receivers = builder_.position(0, domain.anchor());
+  for (const IndexId index : relax.indices) {
+    if (index != domain.anchor()) message.batch.push_back(builder_.position(0, index));
+  }
+  relaxed_ = relax.target;
+  message.sent = sent_ = builder_.add_register(0, type_of(relax.value.kind), false);
+  message.offers = value_of(0, relax.value.operands[0]).real;
+  const std::optional<Expr> reversal = reversal_in(op_, relax);
+  if (reversal) message.reversals = value_of(0, *reversal).real;
+  message.routine = std::move(builder_).finish();
+  return message;
+}
+
 // Whether `expr` is the same for all iterations of a level, and so can be hoisted to the outer one.
 bool Translator::is_invariant(LevelId id, const Expr& expr) const {
   const Level& level = builder_.level(id);
@@ -96,6 +114,7 @@ Translator::Value Translator::value_of(LevelId level, const Expr& expr) {
 }
 
 Translator::Value Translator::load(LevelId level, const Access& access, Kind kind) {
+  if (access.tensor == relaxed_) return {sent_};
   const ScalarType tile_type = type_of(kind);
   Load part{loops_.gather(part_type(op_.tensors[access.tensor].type), tile_type),
             builder_.elements_of(level, access, {builder_.level(level).lane})};
@@ -117,7 +136,7 @@ ScalarType Translator::row_type(LevelId level, const Expr& expr) const {
 RowSource Translator::rows_of(LevelId level, const Expr& expr, ScalarType type) {
   const auto* access = expr.as<Access>();
   const IndexId lane = builder_.level(level).lane;
-  if (access != nullptr && op_.tensors[access->tensor].type == type &&
+  if (access != nullptr && access->tensor != relaxed_ && op_.tensors[access->tensor].type == type &&
       std::ranges::count(access->indices, lane) == (lane != no_id) &&
       (lane == no_id ? !is_invariant(level, expr) : access->indices.back() == lane)) {
     return {builder_.elements_of(level, *access, {lane}).offsets, access->tensor};

@@ -16,6 +16,7 @@ class Translator {
 
   Routine assignment(const dsl::Statement& statement) &&;
   Routine outer_products(const dsl::Statement& statement) &&;
+  MessageRoutine message(const dsl::Statement& relax) &&;
 
  private:
   /// A complex number is a register for each part, so the inner loops need only real types.
@@ -52,6 +53,7 @@ class Translator {
 
   Value reduce(LevelId level, const dsl::Expr& expr);
   Value reduce_terms(LevelId level, LevelId inner, const dsl::Expr& expr);
+  std::optional<Value> gather_dots(LevelId level, LevelId inner, const dsl::Expr& expr);
   Value reduce_lanes(LevelId level, const dsl::Expr& expr);
   std::optional<Value> contract(LevelId level, const dsl::Expr& expr);
 
@@ -60,6 +62,8 @@ class Translator {
   const Loops& loops_;
   RoutineBuilder builder_;
   std::vector<Reduced> reduced_;
+  dsl::TensorId relaxed_ = no_id;  ///< In a message, whose reads of it are of `sent_`.
+  RegisterId sent_ = no_id;
 };
 
 }  // namespace spartile::cpu

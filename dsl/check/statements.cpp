@@ -4,6 +4,7 @@
 #include "base/utility.hpp"
 #include "dsl/check/check.hpp"
 #include "dsl/limits.hpp"
+#include "dsl/messages.hpp"
 
 namespace spartile::dsl {
 namespace {
@@ -38,7 +39,7 @@ class StatementChecker {
     Tensor target = written.form == StatementForm::let ? Tensor{std::string(written.target.text),
                                                                 statement.where, Tensor::Role::let}
                                                        : op_.tensors[statement.target];
-    if (is_transform(written)) {
+    if (is_transform(written) && !written.parents) {
       check_transform(written, statement, target);
     } else {
       check_assignment(written, statement, target);
@@ -54,6 +55,7 @@ class StatementChecker {
     check_reads(statement);
     check_softmax(statement.value, target.on_pattern());
     written_.insert(statement.target);
+    if (written.parents) written_.insert(parents_of(statement));
     if (statement.is_relax()) return add_relax(std::move(statement));
     op_.statements.push_back(std::move(statement));
   }
@@ -123,6 +125,7 @@ class StatementChecker {
     if (target.on_pattern()) {
       scope_.add_entry(target.pattern, statement.indices[0], statement.indices[1]);
     }
+    if (written.parents) statement.form = Statement::Relax{.parents = check_parents(*written.parents, statement)};
     statement.value = check_expression(scope_, written.value);
     scope_.close(first_index);
     if (is_let) {
@@ -130,6 +133,19 @@ class StatementChecker {
         target.shape.push_back(op_.indices[index].range);
       }
     }
+  }
+
+  TensorId check_parents(const syntax::Expr& written, const Statement& relax) const {
+    const Expr read = check_expression(scope_, written);
+    const auto* access = read.as<Access>();
+    const Tensor* tensor = access ? &op_.tensors[access->tensor] : nullptr;
+    if (!access || access->indices != relax.indices || tensor->role != Tensor::Role::output ||
+        tensor->type != ScalarType::i32 || !tensor->type_parameter.empty() || tensor->on_pattern()) {
+      scope_.fail(written.head, "parents are an i32 output with the same subscripts as '{}'",
+                  op_.tensors[relax.target].name);
+    }
+    if (written_.contains(access->tensor)) scope_.fail(written.head, "'{}' is already defined", tensor->name);
+    return access->tensor;
   }
 
   void check_transform(const syntax::Statement& written, Statement& statement,
@@ -212,7 +228,7 @@ class StatementChecker {
       statement.value = part;
       check_relax(statement);
       op_.statements.push_back(statement);
-      statement.form = Statement::Relax{.joins_previous = true};
+      statement.form = Statement::Relax{true, parents_of(statement)};
     }
   }
 

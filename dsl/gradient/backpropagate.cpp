@@ -47,13 +47,16 @@ class Backpropagator {
     }
     const auto* access = gradient->as<Access>();
     const bool is_whole = access && access->indices == storage.indices;
-    if (const auto typed = draft_.typed_like.find(target);
-        typed != draft_.typed_like.end() && statement.value.as<Reduction>()) {
+    const TensorId model = tensor.is_typed ? target : typed_source(*gradient);
+    if (model != no_id && statement.value.as<Reduction>() && tensor.pattern == no_id) {
       // The products that follow can then be in that type, as the forward ones are.
-      Tensor rounded = draft_.op.tensors[typed->second];
+      Tensor rounded = draft_.op.tensors[model];
       rounded.name = "grad_" + tensor.name;
       rounded.shape = tensor.shape;
       gradient = draft_.assign(draft_.declare(std::move(rounded)), storage.indices, *gradient);
+    } else if (tensor.is_typed) {
+      gradient = draft_.let("grad_" + tensor.name, storage, *gradient);
+      typed_like_[gradient->as<Access>()->tensor] = target;
     } else if (is_transform ? !is_whole : !is_cheap(*gradient)) {
       gradient = draft_.let("grad_" + tensor.name, storage, *gradient);
     }
@@ -73,6 +76,17 @@ class Backpropagator {
   }
 
  private:
+  // The typed `let` whose gradient this is, but for masks and signs. Anything else may have another
+  // scale, which that type could not hold.
+  TensorId typed_source(const Expr& gradient) const {
+    const std::vector<Expr>& operands = gradient.operands;
+    if (gradient.is(Function::negate)) return typed_source(operands[0]);
+    if (gradient.is(Function::where) && operands[1] == number(0)) return typed_source(operands[2]);
+    if (gradient.is(Function::where) && operands[2] == number(0)) return typed_source(operands[1]);
+    const auto* access = gradient.as<Access>();
+    return access && typed_like_.contains(access->tensor) ? typed_like_.at(access->tensor) : no_id;
+  }
+
   std::optional<Expr> total(TensorId id, const Storage& storage) {
     const std::string part = "grad_" + draft_.op.tensors[id].name + "_part";
     std::optional<Expr> sum;
@@ -96,6 +110,7 @@ class Backpropagator {
   const Gradients& outputs_;
   std::set<TensorId> active_;  // The tensors that depend on the chosen inputs.
   std::map<TensorId, std::vector<Contribution>> contributions_;
+  std::map<TensorId, TensorId> typed_like_;  // For the gradient of a typed `let`, that `let`.
 };
 
 }  // namespace

@@ -54,8 +54,6 @@ class Draft {
 
   Op op;
   Kinds kinds;
-  /// For a typed `let` and the parts of its value, that `let`.
-  std::map<TensorId, TensorId> typed_like;
 };
 
 }  // namespace spartile::dsl::gradient

@@ -16,8 +16,6 @@ class Splitter {
 
   void add(Statement statement) {
     target_ = draft_.op.tensors[statement.target];
-    if (target_.is_typed) draft_.typed_like[statement.target] = statement.target;
-    whole_ = statement.target;
     loops_ = draft_.op.loops_of(statement);
     split_operands(statement.value, loops_);
     if (!holds_result(statement)) split(statement.value, loops_);
@@ -60,9 +58,7 @@ class Splitter {
     const std::string suffix = suffix_for(expr, *storage, loops);
     if (suffix.empty()) return;
     expr = draft_.let(target_.name + "_" + suffix, *storage, expr);
-    const TensorId part = expr.as<Access>()->tensor;
-    parts.insert(part);
-    if (target_.is_typed && storage->pattern == no_id) draft_.typed_like[part] = whole_;
+    parts.insert(expr.as<Access>()->tensor);
   }
 
   // The suffix for the name of a `let` that holds `expr`, or nothing if it should not get one.
@@ -80,7 +76,6 @@ class Splitter {
   }
 
   Draft& draft_;
-  TensorId whole_ = no_id;
   Tensor target_;
   Loops loops_;
 };

@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/utility.hpp"
+#include "dsl/messages.hpp"
 #include "dsl/print/wrap.hpp"
 
 namespace spartile::dsl {
@@ -92,7 +93,9 @@ class Printer {
                    [](const Statement::Relax&) -> std::string { return "relax "; }},
         statement.form);
     const std::string type = is_let && target.is_typed ? ": " + element_type(target) : "";
-    return wrap_statement(keyword + subscripted(target.name, binders) + type,
+    const TensorId parents = statement.is_relax() ? parents_of(statement) : no_id;
+    const std::string second = parents == no_id ? "" : ", " + subscripted(op_.tensors[parents].name, binders);
+    return wrap_statement(keyword + subscripted(target.name, binders) + type + second,
                           value(statement.value));
   }
 

@@ -97,6 +97,7 @@ class Parser {
     }
     syntax::Statement result{.form = form, .target = name("a statement or '}'")};
     if (accept("[")) result.binders = list("]", &Parser::binder);
+    if (form == Form::relax && accept(",")) result.parents = operand();
     if (form == Form::let && accept(":")) result.type = name("a type");
     expect("=");
     result.value = expression();

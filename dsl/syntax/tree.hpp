@@ -59,6 +59,7 @@ struct Statement {
   Token target;
   std::vector<Binder> binders;
   std::optional<Token> type;
+  std::optional<Expr> parents;
   Expr value;
 };
 

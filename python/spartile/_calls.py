@@ -125,6 +125,7 @@ class Call:
                 buffer, windows = buffer_for(self._runtime, given, len(buffers)), ()
                 buffer.load(given, self._stream)
                 buffers.append(buffer)
+                buffer.planners.add(buffers[0])
             sources[parameter.name] = buffer, windows
             self._native.bind_voxels(parameter.name, buffer.voxels(windows, given.sizes[0]))
         self._plans = buffers[0].plans

@@ -1,6 +1,7 @@
 """Device memory for voxels. Coordinates of about one count reuse a buffer, and so its plans."""
 
 import functools
+import weakref
 
 from spartile import _native
 from spartile._devices import Runtime
@@ -9,9 +10,6 @@ from spartile._topology import Axes, Coordinates
 
 Window = tuple[int, ...]
 """Three numbers for each of size, stride, padding and dilation, and 1 if it is transposed."""
-
-_IDLE_LOADS = 16
-"""Every load rebuilds all derived voxels, so those that none of so many has used are dropped."""
 
 
 class VoxelBuffer:
@@ -27,16 +25,22 @@ class VoxelBuffer:
         }
         self._loaded: Coordinates | None = None
         self._loads = 0
+        # Every load rebuilds all derived voxels, so those that none of so many has used are dropped.
+        self._most_idle_loads = 16
         self._last_used: dict[tuple[Window, ...], int] = {}
         self.plans = _native.PlanCache()
+        # The buffers whose plans use this one too.
+        self.planners: weakref.WeakSet[VoxelBuffer] = weakref.WeakSet([self])
 
     def load(self, coordinates: Coordinates, stream: int) -> None:
         if self._loaded is not coordinates:
             self._loaded = None  # In case the update fails.
             self._loads += 1
-            for windows, used in list(self._last_used.items()):
-                if self._loads - used > _IDLE_LOADS:
+            oldest = self._loads - self._most_idle_loads
+            if idle := [windows for windows, used in self._last_used.items() if used < oldest]:
+                for windows in idle:
                     self._drop(windows)
+                self._most_idle_loads *= 4  # So that voxels that are used seldom are soon kept.
             array = coordinates.library.to_dlpack(coordinates.arrays[0])
             self._voxels[()].update(self._runtime._native, array, stream)
             self._loaded = coordinates
@@ -59,7 +63,8 @@ class VoxelBuffer:
 
     def _drop(self, windows: tuple[Window, ...]) -> None:
         """Also what is derived from them, and the plans, which would keep them alive."""
-        self.plans = _native.PlanCache()
+        for buffer in self.planners:
+            buffer.plans = _native.PlanCache()
         for derived in [each for each in self._last_used if each[: len(windows)] == windows]:
             self._voxels.pop(derived, None)
             del self._last_used[derived]

@@ -107,6 +107,15 @@ std::map<std::string, Layout> Op::layouts(const Bindings& bindings) const {
   return layouts;
 }
 
+std::vector<ScalarType> Op::let_types(const Bindings& bindings) const {
+  std::vector<ScalarType> types;
+  const dsl::Instance instance = runtime::bind_op(*op_, bindings);
+  for (const dsl::Tensor& tensor : instance.op.tensors) {
+    if (tensor.is_typed) types.push_back(tensor.type);
+  }
+  return types;
+}
+
 Voxels Op::voxels(const std::string& name, const Bindings& bindings) const {
   for (const auto& [id, voxels] : runtime::clouds_for(runtime::bind_op(*op_, bindings), bindings)) {
     if (op_->tensors[id].name == name) return voxels;

@@ -87,11 +87,7 @@ class ReferenceExecutable final : public HostExecutable {
 }  // namespace
 
 std::unique_ptr<Executable> host_executable(Device device, const PlanRequest& request) {
-  // A traversal follows a queue, which the reference has and which vectors would not speed up.
-  if (device == Device::cpu &&
-      std::ranges::none_of(request.problem.op.statements, &dsl::Statement::is_relax)) {
-    return std::make_unique<CpuExecutable>(request);
-  }
+  if (device == Device::cpu) return std::make_unique<CpuExecutable>(request);
   return std::make_unique<ReferenceExecutable>(device, request);
 }
 

@@ -82,6 +82,9 @@ Workload::Workload(const Runtime& runtime, const Op& op, const Bindings& binding
       add_output(tensor, view, argument);
     }
   }
+  for (const dsl::Tensor& tensor : problem.op.tensors) {
+    if (tensor.is_typed) tolerance_ = std::max(tolerance_, tolerance_of(tensor.type));
+  }
   if (compiler::allows_tf32(problem.op)) {
     tolerance_ = std::max(tolerance_, tf32_tolerance);
   }

@@ -47,6 +47,11 @@ __device__ inline unsigned lanes_with(unsigned number) {
   return same;
 }
 
+__device__ inline int sum_of_lanes(int value) {
+  asm volatile("redux.sync.add.s32 %0, %0, 0xffffffff;" : "+r"(value));
+  return value;
+}
+
 // Whether any group of `Lanes` lanes meets a condition that its own lanes agree on.
 template <int Lanes>
 __device__ inline bool any_group(bool condition) {
@@ -120,6 +125,13 @@ __device__ inline Real group_max(Real value) {
   for (int distance = Step; distance < Lanes; distance *= 2) {
     value = fmax(value, shuffle_xor(value, distance));
   }
+  return value;
+}
+
+template <class T>
+__device__ inline T least_of_lanes(T value) {
+#pragma unroll
+  for (int distance = 1; distance < warp_size; distance *= 2) value = min(value, shuffle_xor(value, distance));
   return value;
 }
 

@@ -71,7 +71,7 @@ struct MapStatistics {
 // The rows that a lane of pooling or of a depthwise layer has in flight.
 constexpr int window_gathers = 4;
 
-// A block orders a *run* of so many voxels, first by one digit of their keys and then by all.
+// A block of the launches that order voxels takes a *run* of so many.
 constexpr int order_run = 1024;
 constexpr int order_digit_bits = 6;
 constexpr int order_digits = 1 << order_digit_bits;

@@ -34,6 +34,7 @@ struct GradientPlan {
   int voxels;
   int taps;
   int parts;
+  int groups;
   int packs;
   int outers;  // The channels of one group.
   int inners;
@@ -149,6 +150,7 @@ class GradientBlock {
     const int channel =
         min(firsts_[side] + filler.own_feature(), Config::packed * width - Side::vector);
     Point at = in_group<Config>({.feature = channel}, pack_, width);
+    if (Config::is_depthwise) at.feature = min(at.feature, plan_.groups - Side::vector);
     filler.fill(tile, shared_.rows[warp_][side], [&](auto& piece, int row, int) {
       at.column = row;
       copy_async_or_zeros(piece, source(at), row);
@@ -206,7 +208,7 @@ template <class Config, class Op>
 __device__ void gradient(const Op& op, const GradientPlan& plan) {
   const unsigned slice = blockIdx.x % plan.slices(), part = blockIdx.x / plan.slices();
   const unsigned length = plan.part_length(), pairs = plan.start(plan.taps);
-  if ((unsigned long long)part * length >= pairs) return;
+  if ((unsigned long long)part * length >= pairs || plan.outers == 0 || plan.inners == 0) return;
   const unsigned begin = part * length, end = min(begin + length, pairs);
   GradientBlock<Config, Op> block(op, plan, slice / plan.inner_slices / plan.outer_slices,
                                   slice / plan.inner_slices % plan.outer_slices,
@@ -256,6 +258,7 @@ __device__ void sum_gradient(const Op& op, const GradientPlan& plan, bool is_fli
   if (digits.rest >= plan.taps || lane_id() >= across) return;
 
   Point at = in_group<Config>({.row = outer, .feature = int(column)}, pack, plan.inners);
+  if (Config::is_depthwise && at.feature >= plan.groups) return;
   at.batch[1] = is_flipped ? plan.taps - 1 - tap : tap;
   if (!are_finite(totals.items)) return redo_vector<Config>(op, at);
   op.finish(at, totals);

@@ -43,13 +43,14 @@ __device__ void dynamic_rows(const UserOp& user_op, int width, const Batch<Rank>
 
   if (warp < servers) {
     if (!is_served) return;
-    plan.queue.serve(spawned, {warp, servers}, [&](const Span& row, int slot, int first, int nth) {
+    for (SpawnedBlocks blocks(plan.queue, spawned, {warp, servers}); !blocks.is_empty();) {
+      const auto [row, slot, first, nth] = blocks.take();
       const Span piece = part_of(row, nth);
       const Team team(op, slab, row.owner, Team::warp_groups_log2);
       auto totals = team.reduce(plan.list, piece.begin, piece.length);
       const typename Team::Merge merge(plan.merge, slab.number, slot, {first, row.blocks});
       if (team.merges_last(merge, first + nth, totals)) team.finish(totals, row.length);
-    });
+    }
     return;
   }
 

@@ -3,7 +3,7 @@
 // which warps that are already running then share out. A spawned block is one warp wide, so that
 // any warp can run it and none waits for another.
 //
-// `sync_grid` or the end of a launch separates `spawn` from `serve`. The queue needs no other
+// `sync_grid` or the end of a launch separates spawning from serving. The queue needs no other
 // ordering, since its counts are never polled.
 #pragma once
 
@@ -51,28 +51,46 @@ struct SpawnQueue {
     return true;
   }
 
-  // Calls `run(span, slot, first_block, nth_block)` with the whole warp for each block of this
-  // worker's share. Blocks cost about the same, so a share is a fixed range of them, and needs no
-  // atomic and only one search.
-  template <class Run>
-  __device__ void serve(Counts counts, Worker worker, Run run) const {
-    const unsigned held = min(counts.low, unsigned(capacity));
-    if (held == 0) return;
-    const unsigned blocks =
-        held == counts.low ? counts.high : first_blocks[held - 1] + groups[held - 1].blocks;
-    const unsigned share = (blocks - 1) / worker.count + 1;
-    unsigned block = worker.number * share;
-    const unsigned end = min(block + share, blocks);
-    if (block >= end) return;
+};
 
-    int slot = search_by_warp(held, [&](int at) { return first_blocks[at] <= block; }) - 1;
-    for (; block < end; ++block) {
-      const Span span = groups[slot];
-      const unsigned first = first_blocks[slot];
-      run(span, slot, first, int(block - first));
-      slot += block + 1 == first + span.blocks;
-    }
+// One worker's share of a queue's blocks, for the whole warp to go through. Blocks cost about the
+// same, so a share is a fixed range of them, and needs no atomic and only one search.
+class SpawnedBlocks {
+ public:
+  struct Block {
+    Span span;
+    int slot;
+    int first;  // Of the span's blocks.
+    int nth;
+  };
+
+  __device__ SpawnedBlocks(const SpawnQueue& queue, Counts counts, Worker worker) : queue_(queue) {
+    const unsigned held = min(counts.low, unsigned(queue.capacity));
+    if (held == 0) return;
+    const unsigned blocks = held == counts.low
+                                ? counts.high
+                                : queue.first_blocks[held - 1] + queue.groups[held - 1].blocks;
+    const unsigned share = (blocks - 1) / worker.count + 1;
+    next_ = worker.number * share;
+    end_ = min(next_ + share, blocks);
+    if (is_empty()) return;
+    slot_ = search_by_warp(held, [&](int at) { return queue.first_blocks[at] <= next_; }) - 1;
   }
+
+  __device__ bool is_empty() const { return next_ >= end_; }
+
+  __device__ Block take() {
+    const unsigned first = queue_.first_blocks[slot_];
+    const Block block{queue_.groups[slot_], slot_, int(first), int(next_ - first)};
+    slot_ += ++next_ == first + block.span.blocks;
+    return block;
+  }
+
+ private:
+  const SpawnQueue queue_;
+  unsigned next_ = 0;
+  unsigned end_ = 0;
+  int slot_ = 0;
 };
 
 // One of `span.blocks` even parts of a span.

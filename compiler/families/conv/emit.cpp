@@ -53,19 +53,23 @@ Packing::Packing(const Problem& problem, IndexId group, const std::vector<IndexI
                  int most)
     : is_grouped(group != no_id), is_depthwise(contains(channels, group)) {
   if (!is_grouped) return;
-  packs = problem.op.indices[group].range;
+  packs = groups = problem.op.indices[group].range;
+  if (is_depthwise) {
+    packed = most;
+    packs = Extent('/', Extent('+', groups, Extent(most - 1)), Extent(most));
+    return;
+  }
   if (problem.varies(packs)) return;
   std::int64_t width = 1;
   for (const IndexId index : channels) {
     const Extent& range = problem.op.indices[index].range;
-    if (index != group)
       width = std::max(width, problem.varies(range) ? most : problem.value_of(range));
   }
-  const std::int64_t groups = problem.value_of(packs);
-  for (int count = 2; count * width <= most && count <= groups; ++count) {
-    if (groups % count == 0) packed = count;
+  const std::int64_t all = problem.value_of(groups);
+  for (int count = 2; count * width <= most && count <= all; ++count) {
+    if (all % count == 0) packed = count;
   }
-  packs = Extent(groups / packed);
+  packs = Extent(all / packed);
 }
 
 void Packing::write(KernelWriter& kernel) const {

@@ -52,7 +52,8 @@ struct Packing {
   void write(KernelWriter& kernel) const;
 
   int packed = 1;
-  dsl::Extent packs{1};
+  dsl::Extent groups{1};
+  dsl::Extent packs{1};  ///< Only a depthwise layer's last may be partly empty.
   bool is_grouped;
   bool is_depthwise;
 };

@@ -105,6 +105,9 @@ class SPARTILE_API Op {
   /// The layout of each parameter that has values. An extent bound by `UpTo` counts at its most.
   std::map<std::string, Layout> layouts(const Bindings& bindings) const;
 
+  /// The types to which its typed `let`s round their values.
+  std::vector<ScalarType> let_types(const Bindings& bindings) const;
+
   /// The voxels that a parameter stands for. Strided ones that are not bound are made now.
   Voxels voxels(const std::string& name, const Bindings& bindings) const;
 
