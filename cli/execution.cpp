@@ -119,8 +119,10 @@ void Execution::conclude(const harness::Arrays& outputs) {
   if (options_.check) {
     for (const auto& [name, exact] :
          harness::exact_outputs(invocation.op, invocation.bindings, inputs_)) {
-      checks_[name] = harness::compare(outputs.at(name), exact,
-                                       tolerance_for(outputs.at(name), outputs, invocation.op.let_types(invocation.bindings), plan.report()));
+      checks_[name] = harness::compare(
+          outputs.at(name), exact,
+          tolerance_for(outputs.at(name), outputs, invocation.op.let_types(invocation.bindings),
+                        plan.report()));
     }
   }
   if (!passed()) return;

@@ -69,13 +69,30 @@ void check_grids(const Program& program) {
   });
 }
 
-Lowered finish_lowering(Problem problem) {
+// `joins` lets sums and other transforms share a transform's launches.
+Lowered finish_lowering(Problem problem, bool joins) {
   lower_softmaxes(problem.op);
   share_voxel_sums(problem.op);
   std::vector<Staged> staged = stage_column_major(problem.op, problem.column_major);
   fuse_transforms(problem.op);
   std::vector<LoopNest> nests = form_loop_nests(problem.op);
+  if (joins) group_transforms(problem, nests);
   return {std::move(problem), std::move(staged), std::move(nests)};
+}
+
+// With scores that are computed again, if that takes fewer steps, and with scores that are stored.
+std::vector<Lowered> ways_to_lower(Problem problem, bool joins) {
+  isolate_softmaxes(problem.op);
+  inline_lets(problem.op);
+  if (joins) attach_riders(problem);
+  hoist_reductions(problem.op);
+  std::vector<Lowered> ways;
+  if (Problem again = problem; recompute_scores(again))
+    ways.push_back(finish_lowering(std::move(again), joins));
+  ways.push_back(finish_lowering(std::move(problem), joins));
+  if (ways.size() > 1 && ways.front().nests.size() >= ways.back().nests.size())
+    ways.erase(ways.begin());
+  return ways;
 }
 
 Program plan_steps(Lowered lowered, Search search) {
@@ -112,30 +129,25 @@ constexpr double storing_margin = 1.5;
 
 }  // namespace
 
-std::vector<Lowered> lower(Problem problem) {
-  isolate_softmaxes(problem.op);
-  inline_lets(problem.op);
-  hoist_reductions(problem.op);
-  std::vector<Lowered> ways;
-  if (Problem again = problem; recompute_scores(again))
-    ways.push_back(finish_lowering(std::move(again)));
-  ways.push_back(finish_lowering(std::move(problem)));
-  if (ways.size() == 1) return ways;
-  const std::size_t chosen = ways.back().problem.choices.size();
-  const std::size_t recomputing = ways.front().nests.size();
-  const std::size_t storing = ways.back().nests.size();
-  if (recomputing >= storing || chosen == storing) {
-    ways.erase(ways.begin());
-  } else if (chosen == recomputing) {
-    ways.pop_back();
-  }
+// A saved plan or a profile has a choice for each step, and keeps its steps.
+std::vector<Lowered> lower(const Problem& problem) {
+  const auto was_chosen = [&](const Lowered& way) {
+    return way.nests.size() == problem.choices.size();
+  };
+  std::vector<Lowered> ways = ways_to_lower(problem, true);
+  if (problem.choices.empty()) return ways;
+  if (const auto way = std::ranges::find_if(ways, was_chosen); way != ways.end())
+    return {std::move(*way)};
+  std::vector<Lowered> apart = ways_to_lower(problem, false);
+  if (const auto way = std::ranges::find_if(apart, was_chosen); way != apart.end())
+    return {std::move(*way)};
   return ways;
 }
 
-std::vector<Program> compile_each(Problem problem, Search search) {
+std::vector<Program> compile_each(const Problem& problem, Search search) {
   std::vector<Program> programs;
   std::optional<Error> refusal;
-  for (Lowered& way : lower(std::move(problem))) {
+  for (Lowered& way : lower(problem)) {
     const auto error = refusal_of([&] { programs.push_back(plan_steps(std::move(way), search)); });
     if (!refusal) refusal = error;
   }
@@ -143,9 +155,9 @@ std::vector<Program> compile_each(Problem problem, Search search) {
   return programs;
 }
 
-Program compile(Problem problem) {
+Program compile(const Problem& problem) {
   const Timer timer;
-  std::vector<Program> programs = compile_each(std::move(problem), Search::model);
+  std::vector<Program> programs = compile_each(problem, Search::model);
   Program* best = &programs.front();
   if (programs.size() > 1) {
     const double ratio = estimate_of(programs.back()).us / estimate_of(*best).us;
@@ -163,7 +175,7 @@ Program compile(Problem problem) {
 std::optional<Program> compile_with(Problem problem, const Settings& settings) {
   std::optional<Program> program;
   if (fill_open_keys(problem.op.schedule, settings))
-    refusal_of([&] { program = compile(std::move(problem)); });
+    refusal_of([&] { program = compile(problem); });
   return program;
 }
 

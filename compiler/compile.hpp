@@ -22,14 +22,14 @@ struct Lowered {
 
 /// The first half of `compile`. There are two ways where scores can be computed again, which comes
 /// first, or stored. They differ in their number of steps, so a problem's choices settle which.
-std::vector<Lowered> lower(Problem problem);
+std::vector<Lowered> lower(const Problem& problem);
 
 /// Inspects the patterns, chooses schedules and writes the kernels. Makes no CUDA call.
-Program compile(Problem problem);
+Program compile(const Problem& problem);
 
 /// A program for each lowering that can take the op's schedule, and so at least one. With
 /// `Search::bundle` they are only good for their kernels: a nest has a step for each schedule.
-std::vector<Program> compile_each(Problem problem, Search search);
+std::vector<Program> compile_each(const Problem& problem, Search search);
 
 /// With these settings for the keys that the op leaves open. Nothing if it cannot take them.
 std::optional<Program> compile_with(Problem problem, const Settings& settings);

@@ -53,16 +53,17 @@ StepReport describe_routine(const dsl::Op& op, const dsl::Statement& statement,
 
 StepReport describe_transform(const dsl::Op& op, const dsl::Statement& statement) {
   const int axes = statement.value.as<dsl::Transform>()->axes;
-  return {fmt::format("{}: a transform in {} pass{}",
-                      op.tensors[statement.target].name, axes, axes == 1 ? "" : "es"),
+  return {fmt::format("{}: a transform in {} pass{}", op.tensors[statement.target].name, axes,
+                      axes == 1 ? "" : "es"),
           {{"path", "cpu"}}};
 }
 
 StepReport describe_traversal(const Traversal& traversal) {
-  return {fmt::format("{}: {}", traversal.name,
-                      traversal.messages.is_undirected ? "components, by a union-find"
-                                                       : "relaxed in rounds, the best values first"),
-          {{"path", "cpu"}}};
+  return {
+      fmt::format("{}: {}", traversal.name,
+                  traversal.messages.is_undirected ? "components, by a union-find"
+                                                   : "relaxed in rounds, the best values first"),
+      {{"path", "cpu"}}};
 }
 
 }  // namespace spartile::cpu

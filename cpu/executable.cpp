@@ -35,7 +35,9 @@ class Executable::State {
     for (const Statement& statement : op_.statements) {
       if (const auto* relax = statement.as<Statement::Relax>()) {
         if (relax->joins_previous) continue;
-        const Traversal traversal(instance_, ways_of({&statement, std::to_address(op_.statements.cend())}), loops, relations_);
+        const Traversal traversal(instance_,
+                                  ways_of({&statement, std::to_address(op_.statements.cend())}),
+                                  loops, relations_);
         report.steps.push_back(describe_traversal(traversal));
         steps_.emplace_back(traversal);
         written_.insert({statement.target, relax->parents});

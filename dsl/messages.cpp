@@ -87,7 +87,8 @@ Messages::Messages(std::span<const Statement> ways) {
   step = steps.front();
   const Expr& core = bare(*step);
   counts_hops = (core.is(Function::add) || core.is(Function::subtract)) &&
-                std::ranges::count_if(core.operands, [&](const Expr& side) { return way.is_sent(side); }) == 1;
+                std::ranges::count_if(core.operands,
+                                      [&](const Expr& side) { return way.is_sent(side); }) == 1;
 
   const Domain::Sparse& first = line_of(ways.front());
   const Domain::Sparse& last = line_of(ways.back());

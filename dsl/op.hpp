@@ -43,13 +43,14 @@ struct Tensor {
   bool is_graph = false;            ///< A sparse input whose edges go from its rows to its columns.
   bool holds_positions = false;     ///< What `position` gives for the entries of its pattern.
   bool is_typed = false;  ///< A `let` that has a type of its own, to which its values are rounded.
+  bool is_copy = false;   ///< A `let` that lowering has put in the place of a parameter.
   /// For a tensor that lowering adds: the spec's text that it holds, and its line.
   std::string origin;
 
   /// What an error message calls it.
   const std::string& words() const { return origin.empty() ? name : origin; }
   /// A mere name for a value, which has the working precision and need not be stored.
-  bool is_plain_let() const { return role == Role::let && !is_typed; }
+  bool is_plain_let() const { return role == Role::let && !is_typed && !is_copy; }
   bool on_pattern() const { return pattern != no_id; }
   /// A scalar input, which is passed by value.
   bool is_scalar_input() const { return role == Role::input && shape.empty(); }
@@ -76,16 +77,24 @@ struct Statement {
     TensorId parents = no_id;
   };
 
+  /// A reduction that runs inside the transform of the last statement that is no rider, and reads
+  /// its result as a `Transform` with no operand. Only lowering makes one.
+  struct Rider {
+    std::vector<IndexId> point;  ///< The subscripts of that result.
+    bool is_between = false;     ///< A second transform follows that one.
+  };
+
   TensorId target;
   std::vector<IndexId> indices;
   Expr value;
   Location where = 0;
-  std::variant<Assign, Relax> form;
+  std::variant<Assign, Relax, Rider> form;
 
   template <class Form>
   const Form* as() const {
     return std::get_if<Form>(&form);
   }
+  bool is_rider() const { return as<Rider>() != nullptr; }
   bool is_relax() const { return as<Relax>() != nullptr; }
 };
 

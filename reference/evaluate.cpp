@@ -315,13 +315,16 @@ void evaluate(const Instance& instance, std::span<const TensorView> parameters) 
   for (std::span rest(op.statements); !rest.empty();) {
     const Statement& statement = rest.front();
     const std::size_t count = ways_of(rest).size();
-    std::visit(Overloaded{[&](const Statement::Assign&) { evaluator.run(statement); },
-                          [&](const Statement::Relax&) { evaluator.run_relax(rest.first(count)); }},
-               statement.form);
+    if (statement.is_relax()) {
+      evaluator.run_relax(rest.first(count));
+    } else {
+      evaluator.run(statement);
+    }
     rest = rest.subspan(count);
-    if (const TensorId links = statement.is_relax() ? parents_of(statement) : no_id; links != no_id) {
- arrays[links].store(parameters[links]);
-}
+    if (const TensorId links = statement.is_relax() ? parents_of(statement) : no_id;
+        links != no_id) {
+      arrays[links].store(parameters[links]);
+    }
     const Tensor& target = op.tensors[statement.target];
     if (target.is_plain_let()) continue;
     if (!target.is_typed) arrays[statement.target].store(parameters[statement.target]);

@@ -44,8 +44,8 @@ class Way {
   std::optional<Transposed> flipped_;
 };
 
-// Gives each vertex the fewest tight edges from a root, and of those the least sender. The roots are
-// in `frontier`.
+// Gives each vertex the fewest tight edges from a root, and of those the least sender. The roots
+// are in `frontier`.
 template <class IsTight>
 std::vector<std::int32_t> link(const std::vector<Way>& edges, std::int32_t vertices,
                                std::vector<std::int32_t> frontier, const IsTight& is_tight) {
@@ -70,8 +70,8 @@ std::vector<std::int32_t> link(const std::vector<Way>& edges, std::int32_t verti
 
 }  // namespace
 
-void relax(const dsl::Instance& instance, std::span<const dsl::Statement> ways, Array& values, Array* links,
-           const std::function<double(const Edge&)>& offer) {
+void relax(const dsl::Instance& instance, std::span<const dsl::Statement> ways, Array& values,
+           Array* links, const std::function<double(const Edge&)>& offer) {
   const dsl::Statement& statement = ways.front();
   const dsl::Reduction& reduction = *statement.value.as<dsl::Reduction>();
   const std::int32_t vertices = instance.patterns.at(line_of(statement).pattern)->row_count();
@@ -134,7 +134,8 @@ void relax(const dsl::Instance& instance, std::span<const dsl::Statement> ways, 
       const double value = values.get(place(edge.receiver)).real();
       return beats(value, sign * idle) && !beats(value, offer(edge));
     });
-    for (std::int32_t vertex = 0; vertex < vertices; ++vertex) links->set(place(vertex), parents[vertex]);
+    for (std::int32_t vertex = 0; vertex < vertices; ++vertex)
+      links->set(place(vertex), parents[vertex]);
   }
 }
 

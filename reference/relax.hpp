@@ -16,8 +16,9 @@ struct Edge {
 };
 
 /// Improves `values` by what edges offer until nothing changes, or throws if a cycle keeps
-/// improving them. `ways` has a statement for each reduction. `links` gets the parents, unless it is null.
-void relax(const dsl::Instance& instance, std::span<const dsl::Statement> ways, Array& values, Array* links,
-           const std::function<double(const Edge&)>& offer);
+/// improving them. `ways` has a statement for each reduction. `links` gets the parents, unless it
+/// is null.
+void relax(const dsl::Instance& instance, std::span<const dsl::Statement> ways, Array& values,
+           Array* links, const std::function<double(const Edge&)>& offer);
 
 }  // namespace spartile::reference

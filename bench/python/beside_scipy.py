@@ -12,17 +12,26 @@ from typing import Any
 import numpy as np
 import scipy.fft
 import scipy.sparse
-from from_python import median_seconds
 from scipy.sparse import csgraph
 
 import spartile
+from from_python import median_seconds
 from spartile import ops
 
 Action = Callable[[], Any]
 SPMV = spartile.compile("""
 op spmv<T = f32>(A: sparse T[M, K], x: T[K]) -> (y: T[M]) { y[i] = sum(k in A[i]: A[i, k] * x[k]) }
 """)
-SHAPES = [(32,) * 3, (69,) * 3, (64,) * 3, (140,) * 3, (97,) * 3, (100, 4096), (1 << 17,), (1310720,)]
+SHAPES = [
+    (32,) * 3,
+    (69,) * 3,
+    (64,) * 3,
+    (140,) * 3,
+    (97,) * 3,
+    (100, 4096),
+    (1 << 17,),
+    (1310720,),
+]
 
 
 def graphs() -> Iterator[tuple[str, scipy.sparse.csr_array]]:
@@ -33,7 +42,10 @@ def graphs() -> Iterator[tuple[str, scipy.sparse.csr_array]]:
         cells = np.arange(side * side).reshape(side, side)
         grid = np.hstack([np.reshape([a[:-1], a[1:]], (2, -1)) for a in (cells, cells.T)])
         skewed = random.permutation(size)[(size * random.random((2, 4 * size)) ** 3).astype(int)]
-        for name, ends in ("road", grid[:, random.random(grid.shape[1]) < 2 / 3]), ("power law", skewed):
+        for name, ends in (
+            ("road", grid[:, random.random(grid.shape[1]) < 2 / 3]),
+            ("power law", skewed),
+        ):
             lengths = random.random(ends.shape[1]) + 1e-6
             half = scipy.sparse.csr_array((lengths, tuple(ends.astype(np.int32))), (size, size))
             yield f"{name}, {size}", scipy.sparse.csr_array(half.maximum(half.T))
@@ -81,7 +93,10 @@ def graph_cases(graph: scipy.sparse.csr_array) -> Iterator[tuple[str, Action, Ac
 def transform_cases(shape: tuple[int, ...]) -> Iterator[tuple[str, Action, Action, Action]]:
     real = np.random.default_rng(0).random(shape, np.float32) - 0.5
     axes = (-3, -2, -1) if len(shape) == 3 else (-1,)
-    for name, theirs, x in ("fft", scipy.fft.fftn, real + 1j * real[::-1]), ("rfft", scipy.fft.rfftn, real):
+    for name, theirs, x in (
+        ("fft", scipy.fft.fftn, real + 1j * real[::-1]),
+        ("rfft", scipy.fft.rfftn, real),
+    ):
         expected = partial(theirs, x, axes=axes)
         yield name, partial(transform(name, shape), x), expected, expected
 

@@ -142,7 +142,10 @@ std::vector<LoopNest> form_loop_nests(Op& op) {
       if (!relax.joins_previous) return nests.push_back(start_nest(op, statement));
       nests.back().second = std::make_shared<const LoopNest>(start_nest(op, statement));
     };
-    std::visit(Overloaded{add_assignment, add_relax}, statement.form);
+    const auto add_rider = [&](const Statement::Rider&) {
+      nests.back().statements.push_back(statement);
+    };
+    std::visit(Overloaded{add_assignment, add_relax, add_rider}, statement.form);
   }
   for (LoopNest& nest : nests) find_scores(op, nest);
   return nests;

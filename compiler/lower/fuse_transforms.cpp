@@ -16,7 +16,7 @@ constexpr std::size_t most_repeated_terms = 32;
 void give_operand(Op& op, Statement& statement) {
   walk(statement.value, [&](Expr& part) {
     auto* transform = std::get_if<Transform>(&part.node);
-    if (transform == nullptr) return;
+    if (transform == nullptr || statement.is_rider()) return;
     for (const Extent& extent : op.tensors[statement.target].shape) {
       statement.indices.push_back(op.add_index({"axis", extent}));
     }
@@ -58,19 +58,27 @@ bool reads_only_in_place(const Statement& statement, TensorId tensor) {
 }
 
 bool is_element_wise(const Op& op, Statement& statement) {
-  return !statement.is_relax() && !op.tensors[statement.target].on_pattern() &&
+  return statement.as<Statement::Assign>() && !op.tensors[statement.target].on_pattern() &&
          outermost_reductions(statement.value).empty();
 }
 
-void substitute(Expr& expr, const Statement& let) {
-  const auto* access = expr.as<Access>();
-  if (access && access->tensor == let.target) {
-    Expr value = let.value;
-    rename_indices(value, let.indices, access->indices);
-    expr = std::move(value);
-    return;
-  }
-  for (Expr& operand : expr.operands) substitute(operand, let);
+// Whether a `let` and its riders can move past some statements, into its reader and that one's
+// riders.
+bool can_pass(std::span<const Statement> moved, std::span<const Statement> passed,
+              std::span<const Statement> joined) {
+  const auto reads = [](const Statement& reader, const Statement& writer) {
+    return tensors_read(reader.value).contains(writer.target);
+  };
+  return std::ranges::all_of(moved, [&](const Statement& own) {
+    const auto is_in_the_way = [&](const Statement& other) {
+      return reads(own, other) ||
+             (own.is_rider() && (reads(other, own) || other.target == own.target));
+    };
+    return std::ranges::none_of(passed, is_in_the_way) &&
+           (!own.is_rider() ||
+            (std::ranges::none_of(joined, is_in_the_way) &&
+             (joined.size() == 1 || joined[1].indices.size() == own.indices.size())));
+  });
 }
 
 // Moves the `let` at `position` into the one statement that reads it, if that can run as one.
@@ -88,10 +96,10 @@ bool fuse(Op& op, std::size_t position) {
       (transforms || term_count(let->value) > most_repeated_terms)) {
     return false;
   }
-  const std::set<TensorId> inputs = tensors_read(let->value);
-  if (std::any_of(let + 1, reader, [&](const Statement& s) { return inputs.contains(s.target); })) {
-    return false;
-  }
+  const auto is_host = [](const Statement& statement) { return !statement.is_rider(); };
+  const auto after_riders = std::find_if(let + 1, op.statements.end(), is_host);
+  const auto after_reader = std::find_if(reader + 1, op.statements.end(), is_host);
+  if (!can_pass({let, after_riders}, {after_riders, reader}, {reader, after_reader})) return false;
 
   Statement fused = *reader;
   substitute(fused.value, *let);
@@ -99,7 +107,11 @@ bool fuse(Op& op, std::size_t position) {
       term_count(fused.value) > limits::statement_terms) {
     return false;
   }
+  for (Statement& rider : std::span(let + 1, after_riders)) {
+    std::get<Statement::Rider>(rider.form).is_between |= transform_in(reader->value) != nullptr;
+  }
   *reader = std::move(fused);
+  std::rotate(let + 1, after_riders, reader + 1);
   op.statements.erase(let);
   return true;
 }

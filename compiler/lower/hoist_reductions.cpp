@@ -17,7 +17,8 @@ class Hoister {
   // Appends the statements that `statement` needs, then what is left of it.
   void add(Statement statement) {
     // A `relax` message reads values that change in every round, so nothing in it is hoisted.
-    if (statement.is_relax()) return statements.push_back(std::move(statement));
+    if (statement.is_relax() || statement.is_rider())
+      return statements.push_back(std::move(statement));
     if (op_.tensors[statement.target].on_pattern()) hoist_narrow_scores(statement);
     Context context{.depth = statement.indices.size()};
     const std::optional<Expr> own = own_reduction(statement);

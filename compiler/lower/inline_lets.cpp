@@ -54,7 +54,8 @@ bool reads_updated(const Op& op, const Expr& expr) {
 
 bool inline_let(Op& op, std::size_t position) {
   const auto let = op.statements.begin() + static_cast<std::ptrdiff_t>(position);
-  if (is_relaxed(op, let->target)) return false;
+  const bool has_riders = let + 1 != op.statements.end() && let[1].is_rider();
+  if (is_relaxed(op, let->target) || let->is_rider() || has_riders) return false;
   std::vector<Use> uses;
   for (auto later = let + 1; later != op.statements.end(); ++later) {
     find_uses(later->value, let->target, *later, later->indices.size(), uses);

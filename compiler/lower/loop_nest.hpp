@@ -9,7 +9,7 @@ namespace spartile::compiler {
 
 /// Statements that run as one kernel, and the role that each index plays in it.
 struct LoopNest {
-  std::vector<dsl::Statement> statements;  ///< All with the same indices.
+  std::vector<dsl::Statement> statements;  ///< All with the same indices, but for riders.
 
   /// What the kernel reduces over, across lanes and blocks. Any other reduction in the statements
   /// is a loop in one thread.

@@ -1,5 +1,5 @@
 // The passes that turn an instantiated op into a sequence of nests, in the order that they run.
-// All but `recompute_scores` go by the structure of the expressions alone.
+// Those that take only the op go by the structure of its expressions alone.
 #pragma once
 
 #include <set>
@@ -17,6 +17,9 @@ void isolate_softmaxes(dsl::Op& op);
 /// Puts a `let` in place of its uses where that repeats no work, and drops unused ones.
 /// It leaves a softmax where it is.
 void inline_lets(dsl::Op& op);
+
+/// Has each reduction over all the points of a transform's result ride along with that transform.
+void attach_riders(Problem& problem);
 
 /// Gives statements of their own to reductions that cannot share their statement's kernel, or that
 /// would be recomputed in it. Afterwards a statement's outermost reductions share one domain.
@@ -52,6 +55,10 @@ void fuse_transforms(dsl::Op& op);
 
 /// Fuses neighbouring statements that walk the same space, and assigns the indices their roles.
 std::vector<LoopNest> form_loop_nests(dsl::Op& op);
+
+/// Merges the nests of like transforms that do not depend on each other, so that they share their
+/// launches. It may move other nests, to bring them together.
+void group_transforms(const Problem& problem, std::vector<LoopNest>& nests);
 
 // Shared by the passes.
 
@@ -105,6 +112,9 @@ void find_scores(dsl::Op& op, LoopNest& nest);
 
 /// The reductions in `expr` that stand in no other's message.
 std::vector<dsl::Expr*> outermost_reductions(dsl::Expr& expr);
+
+/// Puts the value of `let` in place of each read of it.
+void substitute(dsl::Expr& expr, const dsl::Statement& let);
 
 /// The outermost transform in `expr`, or null.
 const dsl::Expr* transform_in(const dsl::Expr& expr);

@@ -28,6 +28,17 @@ Statement let_of(Op& op, std::string_view stem, const std::vector<IndexId>& indi
   return {add_intermediate(op, stem, indices, value, pattern), indices, std::move(value), where};
 }
 
+void substitute(Expr& expr, const Statement& let) {
+  const auto* access = expr.as<Access>();
+  if (access && access->tensor == let.target) {
+    Expr value = let.value;
+    rename_indices(value, let.indices, access->indices);
+    expr = std::move(value);
+    return;
+  }
+  for (Expr& operand : expr.operands) substitute(operand, let);
+}
+
 std::vector<Expr*> outermost_reductions(Expr& expr) {
   std::vector<Expr*> found;
   const bool reduces = expr.as<Reduction>() != nullptr;

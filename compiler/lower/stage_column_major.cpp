@@ -13,6 +13,7 @@ std::vector<Staged> stage_column_major(Op& op, const std::set<TensorId>& column_
         {original, copy, tensor.role != Tensor::Role::output, tensor.role != Tensor::Role::input});
     tensor.name += "_by_rows";
     tensor.role = Tensor::Role::let;
+    tensor.is_copy = true;
     op.tensors.push_back(tensor);
 
     for (Statement& statement : op.statements) {

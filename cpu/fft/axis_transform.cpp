@@ -12,7 +12,8 @@ namespace {
 constexpr std::int64_t most_lines = 16;
 
 // Where the lines from `first` on begin. They are counted with the last other axis fastest.
-void find_lines(const TensorMemory& tensor, std::size_t along, std::int64_t first, std::span<void*> starts) {
+void find_lines(const TensorMemory& tensor, std::size_t along, std::int64_t first,
+                std::span<void*> starts) {
   std::array<std::int64_t, Shape::max_rank> position{};
   std::int64_t offset = 0;
   for (std::size_t axis = tensor.shape.size(); axis-- > 0;) {
@@ -49,21 +50,24 @@ void mirror(const LineBatch<Real>& batch, std::int64_t length) {
 
 template <class Real>
 AxisTransform::Tables<Real>::Tables(const Pass& pass, const Loops& loops)
-    : unmixer(pass.is_real && pass.length % 2 == 0 ? std::optional(RealUnmixer<Real>(pass.length)) : std::nullopt),
+    : unmixer(pass.is_real && pass.length % 2 == 0 ? std::optional(RealUnmixer<Real>(pass.length))
+                                                   : std::nullopt),
       transform(unmixer ? pass.length / 2 : pass.length, loops) {}
 
 AxisTransform::AxisTransform(const Pass& pass, bool is_double, const Loops& loops)
     : pass_(pass),
       loops_(&loops),
-      tables_(is_double ? decltype(tables_)(Tables<double>(pass, loops)) : Tables<float>(pass, loops)) {}
+      tables_(is_double ? decltype(tables_)(Tables<double>(pass, loops))
+                        : Tables<float>(pass, loops)) {}
 
 // An inverse is the forward transform between two conjugations.
 template <class Real>
-void AxisTransform::run_lines(const Tables<Real>& tables, const RunContext& context, std::int64_t first,
-                              std::int64_t lines) const {
+void AxisTransform::run_lines(const Tables<Real>& tables, const RunContext& context,
+                              std::int64_t first, std::int64_t lines) const {
   // The gap keeps the four arrays in different cache sets, and holds a half spectrum's last bin.
   constexpr std::int64_t gap = 272;
-  const std::int64_t part = ceil_div(tables.transform.room() * lines, most_lines) * most_lines + gap;
+  const std::int64_t part =
+      ceil_div(tables.transform.room() * lines, most_lines) * most_lines + gap;
   thread_local AlignedBuffer scratch;
   auto* const memory = reinterpret_cast<Real*>(scratch.reserve(4 * part * sizeof(Real)));
   LineBatch<Real> batch{memory, memory + 2 * part, lines, part};
@@ -74,9 +78,15 @@ void AxisTransform::run_lines(const Tables<Real>& tables, const RunContext& cont
     find_lines(tensor, pass_.axis, first, std::span(starts).first(lines));
     const bool is_real = pass_.is_real && pass_.is_inverse != to_batch;
     const int pairs = is_real && tables.unmixer ? 2 : 1;
-    loops_->copy_lines(sizeof(Real) == 4 ? ScalarType::f32 : ScalarType::f64, to_batch)(
-        {starts.data(), lines, tensor.shape[pass_.axis] / pairs, pairs > 1 ? pairs : tensor.strides[pass_.axis],
-         is_real ? pairs : 2, batch.points, part, {scale, pass_.is_inverse ? -scale : scale}});
+    loops_->copy_lines(sizeof(Real) == 4 ? ScalarType::f32 : ScalarType::f64,
+                       to_batch)({starts.data(),
+                                  lines,
+                                  tensor.shape[pass_.axis] / pairs,
+                                  pairs > 1 ? pairs : tensor.strides[pass_.axis],
+                                  is_real ? pairs : 2,
+                                  batch.points,
+                                  part,
+                                  {scale, pass_.is_inverse ? -scale : scale}});
   };
   copy(pass_.source, true, 1);
   if (tables.unmixer) {
@@ -88,21 +98,26 @@ void AxisTransform::run_lines(const Tables<Real>& tables, const RunContext& cont
   }
   tables.transform.apply(batch);
   if (tables.unmixer && !pass_.is_inverse) tables.unmixer->apply(batch, false);
-  copy(pass_.target, false, pass_.is_inverse ? (tables.unmixer ? 2 : 1) / static_cast<double>(pass_.length) : 1);
+  copy(pass_.target, false,
+       pass_.is_inverse ? (tables.unmixer ? 2 : 1) / static_cast<double>(pass_.length) : 1);
 }
 
 void AxisTransform::run(const RunContext& context) const {
   const TensorMemory& source = context.tensors[pass_.source];
   const std::int64_t lines = source.shape.element_count() / source.shape[pass_.axis];
-  // A long, contiguous line goes alone, so that it stays in the cache. Its first two stages then have
-  // short vectors.
+  // A long, contiguous line goes alone, so that it stays in the cache. Its first two stages then
+  // have short vectors.
   constexpr std::int64_t longest_in_batch = 4096;
   const bool is_last_axis = pass_.axis + 1 == source.shape.size();
   const std::int64_t together = is_last_axis && pass_.length > longest_in_batch ? 1 : most_lines;
   const double cycles = together * pass_.length * (4 + std::log2(pass_.length) / 2);
   parallel_for_ranges(ceil_div(lines, together), cycles, [&](std::int64_t first, std::int64_t end) {
     for (std::int64_t line = first * together; line < end * together; line += together) {
-      std::visit([&](const auto& tables) { run_lines(tables, context, line, std::min(together, lines - line)); }, tables_);
+      std::visit(
+          [&](const auto& tables) {
+            run_lines(tables, context, line, std::min(together, lines - line));
+          },
+          tables_);
     }
   });
 }

@@ -19,12 +19,14 @@ std::vector<int> radices_of(std::int64_t length, int largest) {
 
 template <class Real>
 std::complex<Real> root_of_unity(std::int64_t power, std::int64_t order) {
-  return std::complex<Real>(std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(power) / static_cast<double>(order)));
+  return std::complex<Real>(std::polar(
+      1.0, -2 * std::numbers::pi * static_cast<double>(power) / static_cast<double>(order)));
 }
 
 // With `conjugates`, each point is conjugated afterwards.
 template <class Real>
-void multiply(const LineBatch<Real>& batch, const std::vector<std::complex<Real>>& factors, bool conjugates) {
+void multiply(const LineBatch<Real>& batch, const std::vector<std::complex<Real>>& factors,
+              bool conjugates) {
   Real* re = batch.points;
   Real* im = re + batch.imaginary;
   const Real sign = conjugates ? -1 : 1;
@@ -41,7 +43,8 @@ void multiply(const LineBatch<Real>& batch, const std::vector<std::complex<Real>
 
 template <class Real>
 LineTransform<Real>::LineTransform(std::int64_t length, const Loops& loops)
-    : run_stage_(loops.stage(sizeof(Real) == 4 ? ScalarType::f32 : ScalarType::f64)), room_(length) {
+    : run_stage_(loops.stage(sizeof(Real) == 4 ? ScalarType::f32 : ScalarType::f64)),
+      room_(length) {
   const bool is_direct = length == 1 || !radices_of(length, largest_radix).empty();
   if (!is_direct) {
     for (room_ = 2 * length - 1; radices_of(room_, 5).empty();) ++room_;
@@ -67,7 +70,8 @@ LineTransform<Real>::LineTransform(std::int64_t length, const Loops& loops)
     }
   }
   run_stages(response);
-  for (std::int64_t k = 0; k < room_; ++k) response_.emplace_back(response.points[k], response.points[k + room_]);
+  for (std::int64_t k = 0; k < room_; ++k)
+    response_.emplace_back(response.points[k], response.points[k + room_]);
 }
 
 template <class Real>
@@ -75,8 +79,8 @@ void LineTransform<Real>::run_stages(LineBatch<Real>& batch) const {
   std::int64_t groups = room_;
   for (std::int64_t stride = batch.lines; const Stage& stage : stages_) {
     groups /= stage.radix;
-    run_stage_({stage.radix, groups, stride, batch.imaginary, stage.roots.data(), stage.twiddles.data(),
-                batch.points, batch.spare});
+    run_stage_({stage.radix, groups, stride, batch.imaginary, stage.roots.data(),
+                stage.twiddles.data(), batch.points, batch.spare});
     std::swap(batch.points, batch.spare);
     stride *= stage.radix;
   }
@@ -137,7 +141,8 @@ void RealUnmixer<Real>::apply(LineBatch<Real>& batch, bool goes_back) const {
   }
   for (std::int64_t k = 0; lines > 1 && k <= half; ++k) {
 #pragma GCC ivdep
-    for (std::int64_t line = 0; line < lines; ++line) unmix(k, k * lines + line, (half - k) * lines + line);
+    for (std::int64_t line = 0; line < lines; ++line)
+      unmix(k, k * lines + line, (half - k) * lines + line);
   }
   std::swap(batch.points, batch.spare);
 }

@@ -154,7 +154,8 @@ void Interpreter::execute(const CountTerms& counting, Destination dest) {
   const auto whole_lists = [&] {
     const int count = batches_[dest.level].count;
     const Loops::Take take = loops_.take(ScalarType::i32);
-    const auto* begins = static_cast<const std::int32_t*>(take(count, adjacency->offsets, anchors, firsts));
+    const auto* begins =
+        static_cast<const std::int32_t*>(take(count, adjacency->offsets, anchors, firsts));
     values_[inner.firsts] = begins;
     loops_.map(dsl::Function::subtract, ScalarType::i32)(
         count, counts, take(count, adjacency->offsets + 1, anchors, counts), begins, begins);

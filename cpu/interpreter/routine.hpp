@@ -195,8 +195,8 @@ struct Store {
 };
 
 using Operation = std::variant<Constant, LanePosition, Apply, Broadcast, Inherit, LookUp, Linearize,
-                               Load, CountTerms, ReduceTerms, GatherDots, ReduceLanes, Contract, OuterProducts,
-                               WriteInPlace, Store>;
+                               Load, CountTerms, ReduceTerms, GatherDots, ReduceLanes, Contract,
+                               OuterProducts, WriteInPlace, Store>;
 
 struct Instruction {
   Operation operation;

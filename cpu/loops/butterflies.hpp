@@ -12,8 +12,12 @@ template <class V>
 struct Complex {
   V re, im;
 
-  SPARTILE_INLINE Complex operator+(const Complex& other) const { return {re + other.re, im + other.im}; }
-  SPARTILE_INLINE Complex operator-(const Complex& other) const { return {re - other.re, im - other.im}; }
+  SPARTILE_INLINE Complex operator+(const Complex& other) const {
+    return {re + other.re, im + other.im};
+  }
+  SPARTILE_INLINE Complex operator-(const Complex& other) const {
+    return {re - other.re, im - other.im};
+  }
   template <class T>
   SPARTILE_INLINE Complex times(T factor) const {
     return {re * factor, im * factor};
@@ -25,8 +29,8 @@ struct Complex {
   SPARTILE_INLINE Complex times_i() const { return {-im, re}; }
 };
 
-// Calls `put(k, result)` for each output of the transform of the points `get(j)`. `Radix` is 0 for an
-// odd one that is known only now.
+// Calls `put(k, result)` for each output of the transform of the points `get(j)`. `Radix` is 0 for
+// an odd one that is known only now.
 template <int Radix, class T, class Get, class Put>
 SPARTILE_INLINE void butterfly(int radix, const Complex<T>* roots, const Get& get, const Put& put) {
   using Point = decltype(get(0));
@@ -70,10 +74,12 @@ template <class T, int Radix>
   const auto* const roots = static_cast<const Complex<T>*>(stage.roots);
   const int64_t apart = stage.stride * stage.groups;
   for (int64_t p = 0; p < stage.groups; ++p) {
-    const Complex<T>* const twiddles = static_cast<const Complex<T>*>(stage.twiddles) + p * (stage.radix - 1);
+    const Complex<T>* const twiddles =
+        static_cast<const Complex<T>*>(stage.twiddles) + p * (stage.radix - 1);
     const T* __restrict const from = static_cast<const T*>(stage.from) + p * stage.stride;
     T* __restrict const to = static_cast<T*>(stage.to) + p * stage.radix * stage.stride;
-    const auto transform = [&](int64_t q, const auto& read, const auto& write) __attribute__((always_inline)) {
+    const auto transform = [&](int64_t q, const auto& read, const auto& write)
+        __attribute__((always_inline)) {
       using Point = Complex<decltype(read(from))>;
       butterfly<Radix>(
           stage.radix, roots,
@@ -88,16 +94,25 @@ template <class T, int Radix>
     };
     int64_t q = 0;
     for (; q + lanes<T> <= stage.stride; q += lanes<T>) {
-      transform(q, [](const T* at) { return load<T>(at); }, [](T* at, Vector<T> value) { store<T>(at, value); });
+      transform(
+          q, [](const T* at) { return load<T>(at); },
+          [](T* at, Vector<T> value) { store<T>(at, value); });
     }
     constexpr int few = 16 / sizeof(T);
     using Few = Vector<T, few>;
     for (; few < lanes<T> && q + few <= stage.stride; q += few) {
-      transform(q, [](const T* at) { Few value; __builtin_memcpy(&value, at, sizeof value); return value; },
-                [](T* at, Few value) { __builtin_memcpy(at, &value, sizeof value); });
+      transform(
+          q,
+          [](const T* at) {
+            Few value;
+            __builtin_memcpy(&value, at, sizeof value);
+            return value;
+          },
+          [](T* at, Few value) { __builtin_memcpy(at, &value, sizeof value); });
     }
     for (; q < stage.stride; ++q) {
-      transform(q, [](const T* at) { return *at; }, [](T* at, T value) { *at = value; });
+      transform(
+          q, [](const T* at) { return *at; }, [](T* at, T value) { *at = value; });
     }
   }
 }

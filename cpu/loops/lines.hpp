@@ -39,7 +39,8 @@ struct LineCopier {
   }
 
   // Both sides advance by a constant, so the compiler vectorises this.
-  SPARTILE_INLINE void run(T* __restrict tensor, T* __restrict re, T* __restrict im, int64_t size) const {
+  SPARTILE_INLINE void run(T* __restrict tensor, T* __restrict re, T* __restrict im,
+                           int64_t size) const {
     for (int64_t at = 0; at < size; ++at) {
       if constexpr (ToBatch) {
         re[at] = tensor[Parts * at] * scales[0];
@@ -54,10 +55,13 @@ struct LineCopier {
   // A vector's worth of lines, and of their parts from `first` on.
   SPARTILE_INLINE void square(int64_t first_line, int64_t first, int size) const {
     Vector<T> rows[lanes<T>];
-    const auto batch_row = [&](int row) { return in_batch((first + row) / Parts, row % Parts) + first_line; };
+    const auto batch_row = [&](int row) {
+      return in_batch((first + row) / Parts, row % Parts) + first_line;
+    };
     for (int row = 0; row < lanes<T>; ++row) {
       if (ToBatch) rows[row] = load<T>(line(first_line + row) + first, size);
-      if (!ToBatch) rows[row] = row < size ? load<T>(batch_row(row)) * scales[row % Parts] : Vector<T>{};
+      if (!ToBatch)
+        rows[row] = row < size ? load<T>(batch_row(row)) * scales[row % Parts] : Vector<T>{};
     }
     transpose<T>(rows);
     for (int row = 0; row < lanes<T>; ++row) {
@@ -68,9 +72,11 @@ struct LineCopier {
 
   void all() const {
     const bool is_along = copy.stride == Parts;
-    if (is_along && copy.count == 1) return run(line(0), in_batch(0, 0), in_batch(0, 1), copy.points);
+    if (is_along && copy.count == 1)
+      return run(line(0), in_batch(0, 0), in_batch(0, 1), copy.points);
     int64_t first = 0;
-    for (const int64_t parts = Parts * copy.points; is_along && first + lanes<T> <= copy.count; first += lanes<T>) {
+    for (const int64_t parts = Parts * copy.points; is_along && first + lanes<T> <= copy.count;
+         first += lanes<T>) {
       int64_t at = 0;
       for (; at + lanes<T> <= parts; at += lanes<T>) square(first, at, lanes<T>);
       if (at < parts) square(first, at, parts - at);

@@ -43,7 +43,8 @@ struct Product {
   bool accumulates;
 };
 
-/// out[r] = Σ weights[entry] × vector[indices[t] × stride], over `counts[r]` terms t from `firsts[r]`.
+/// out[r] = Σ weights[entry] × vector[indices[t] × stride], over `counts[r]` terms t from
+/// `firsts[r]`.
 struct SparseRows {
   int count;
   const std::int32_t* firsts;
@@ -70,8 +71,8 @@ struct Butterflies {
   void* to;
 };
 
-/// Lines of a tensor, and the batch in which a transform has them side by side: point n of line l is
-/// at n × `count` + l. Each part is multiplied by its `scales` as it moves.
+/// Lines of a tensor, and the batch in which a transform has them side by side: point n of line l
+/// is at n × `count` + l. Each part is multiplied by its `scales` as it moves.
 struct LineCopy {
   void* const* starts;
   std::int64_t count;

@@ -149,16 +149,19 @@ class RowSums {
       const int32_t* const counts = rows_.counts + top;
       int32_t gaps = 0;
       int64_t size = 0;
-      for (int row = 1; row < height; ++row) gaps |= firsts[row] ^ (firsts[row - 1] + counts[row - 1]);
-      for (int row = 0; row < height; ++row) size += counts[row] <= most_serial_terms ? counts[row] : capacity + 1;
+      for (int row = 1; row < height; ++row)
+        gaps |= firsts[row] ^ (firsts[row - 1] + counts[row - 1]);
+      for (int row = 0; row < height; ++row)
+        size += counts[row] <= most_serial_terms ? counts[row] : capacity + 1;
 
       Vector<T> totals[lanes<T>];
       if (height == lanes<T> && gaps == 0 && size <= capacity) {
         compute(firsts[0], size);
-        _Pragma("GCC unroll 16")
-        for (int row = 0; row < lanes<T>; ++row) totals[row] = sum(firsts[row] - firsts[0], counts[row]);
+        _Pragma("GCC unroll 16") for (int row = 0; row < lanes<T>; ++row) totals[row] =
+            sum(firsts[row] - firsts[0], counts[row]);
       } else {
-        for (int row = 0; row < lanes<T>; ++row) totals[row] = row < height ? alone(firsts[row], counts[row]) : Vector<T>{};
+        for (int row = 0; row < lanes<T>; ++row)
+          totals[row] = row < height ? alone(firsts[row], counts[row]) : Vector<T>{};
       }
       store<T>(static_cast<T*>(rows_.out) + top, sum_each<T>(totals), height);
     }
@@ -209,7 +212,8 @@ void gather_dots(const SparseRows& rows) {
   if (rows.entries != nullptr) {
     return sum_rows<T>(rows, [=](int64_t at) { return weights[rows.entries[at]] * element(at); });
   }
-  if (rows.stride != 1) return sum_rows<T>(rows, [=](int64_t at) { return weights[at] * element(at); });
+  if (rows.stride != 1)
+    return sum_rows<T>(rows, [=](int64_t at) { return weights[at] * element(at); });
   sum_rows<T>(rows, [=](int64_t at) { return weights[at] * vector[rows.indices[at]]; });
 }
 

@@ -110,9 +110,20 @@ constinit const Loops loops{
         [](ScalarType tile_type) {
           return for_real(tile_type, []<class T>(T) { return &multiply<T>; });
         },
-    .gather_dots = [](ScalarType tile_type) { return for_real(tile_type, []<class T>(T) { return &gather_dots<T>; }); },
-    .stage = [](ScalarType tile_type) { return for_real(tile_type, []<class T>(T) { return &stage<T>; }); },
-    .copy_lines = [](ScalarType tile_type, bool to_batch) { return for_real(tile_type, [=]<class T>(T) { return to_batch ? &copy_lines<T, true> : &copy_lines<T, false>; }); },
+    .gather_dots =
+        [](ScalarType tile_type) {
+          return for_real(tile_type, []<class T>(T) { return &gather_dots<T>; });
+        },
+    .stage =
+        [](ScalarType tile_type) {
+          return for_real(tile_type, []<class T>(T) { return &stage<T>; });
+        },
+    .copy_lines =
+        [](ScalarType tile_type, bool to_batch) {
+          return for_real(tile_type, [=]<class T>(T) {
+            return to_batch ? &copy_lines<T, true> : &copy_lines<T, false>;
+          });
+        },
     .linearize = linearize,
     .is_contiguous = is_contiguous<int64_t>,
     .delinearize = delinearize,

@@ -72,7 +72,8 @@ RegisterId RoutineBuilder::open_edges(const Statement& relax, const Domain& doma
   routine_.axes.push_back({domain.index, add_register(0, ScalarType::i32, false)});
   const TensorId pattern = domain.as<Domain::Sparse>()->pattern;
   Level& top = routine_.levels[0];
-  top.domain = domain.is_column() ? Domain::over_row(pattern, domain.index, domain.anchor()) : domain;
+  top.domain =
+      domain.is_column() ? Domain::over_row(pattern, domain.index, domain.anchor()) : domain;
   return top.term_ids = add_register(0, ScalarType::i32, false);
 }
 

@@ -16,7 +16,8 @@ class RoutineBuilder {
   /// The first level, 0, whose items are all of the statement's indices but `lanes`.
   void open(const dsl::Statement& statement, const std::vector<dsl::IndexId>& lanes,
             dsl::IndexId lane);
-  /// The first level of a message, whose items are edges of `domain`. Returns their entries' register.
+  /// The first level of a message, whose items are edges of `domain`. Returns their entries'
+  /// register.
   RegisterId open_edges(const dsl::Statement& relax, const dsl::Domain& domain);
   /// A level for the terms of a domain, with the lanes of `outer` or none.
   LevelId open_terms(LevelId outer, const dsl::Domain& domain, bool has_lanes);

@@ -79,24 +79,32 @@ Translator::Value Translator::reduce_terms(LevelId level, LevelId inner, const E
   return total;
 }
 
-std::optional<Translator::Value> Translator::gather_dots(LevelId level, LevelId inner, const Expr& expr) {
+std::optional<Translator::Value> Translator::gather_dots(LevelId level, LevelId inner,
+                                                         const Expr& expr) {
   const Domain& domain = expr.as<Reduction>()->domain;
-  if (!domain.is_sparse() || combiner_of(expr) != Reducer::sum || expr.kind != Kind::real) return std::nullopt;
+  if (!domain.is_sparse() || combiner_of(expr) != Reducer::sum || expr.kind != Kind::real)
+    return std::nullopt;
   const ScalarType type = type_of(Kind::real);
   const std::vector ends = domain.is_row() ? std::vector{domain.anchor(), domain.index}
                                            : std::vector{domain.index, domain.anchor()};
-  const auto is_fixed = [&](IndexId index) { return index != domain.index && planned_range(instance_, index) == 1; };
+  const auto is_fixed = [&](IndexId index) {
+    return index != domain.index && planned_range(instance_, index) == 1;
+  };
   GatherDots dots{loops_.gather_dots(type), inner, no_id, no_id};
   const Expr& message = expr.operands[0];
-  for (const Expr& factor : sums_products(expr) ? std::span(message.operands) : std::span(&message, 1)) {
+  for (const Expr& factor :
+       sums_products(expr) ? std::span(message.operands) : std::span(&message, 1)) {
     const auto* access = factor.as<Access>();
-    if (access == nullptr || access->tensor == relaxed_ || op_.tensors[access->tensor].type != type) return std::nullopt;
+    if (access == nullptr || access->tensor == relaxed_ || op_.tensors[access->tensor].type != type)
+      return std::nullopt;
     const TensorId pattern = op_.tensors[access->tensor].pattern;
     const std::optional<std::size_t> axis = position_in(access->indices, domain.index);
-    if (pattern == domain.as<Domain::Sparse>()->pattern && access->indices == ends && dots.weights == no_id) {
+    if (pattern == domain.as<Domain::Sparse>()->pattern && access->indices == ends &&
+        dots.weights == no_id) {
       dots.weights = access->tensor;
     } else if (pattern == no_id && axis && dots.vector == no_id &&
-               std::ranges::count_if(access->indices, is_fixed) + 1 == std::ssize(access->indices)) {
+               std::ranges::count_if(access->indices, is_fixed) + 1 ==
+                   std::ssize(access->indices)) {
       dots.vector = access->tensor;
       dots.axis = static_cast<int>(*axis);
     } else {

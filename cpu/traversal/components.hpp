@@ -30,7 +30,8 @@ inline std::vector<std::int32_t> roots_of(const Adjacency& edges) {
 template <class Keys>
 void share_best(std::span<const std::int32_t> roots, std::span<typename Keys::Key> keys) {
   for (std::size_t vertex = 0; vertex < keys.size(); ++vertex) {
-    if (keys[vertex] < std::min(keys[roots[vertex]], Keys::idle())) keys[roots[vertex]] = keys[vertex];
+    if (keys[vertex] < std::min(keys[roots[vertex]], Keys::idle()))
+      keys[roots[vertex]] = keys[vertex];
   }
   for (std::size_t vertex = 0; vertex < keys.size(); ++vertex) {
     if (keys[roots[vertex]] < Keys::idle()) keys[vertex] = keys[roots[vertex]];

@@ -1,5 +1,5 @@
-// One batch index of a `relax`, by the GPU's method: rounds over a frontier, in buckets. A round's edges
-// are handed to the interpreter in batches.
+// One batch index of a `relax`, by the GPU's method: rounds over a frontier, in buckets. A round's
+// edges are handed to the interpreter in batches.
 #pragma once
 
 #include "base/interrupt.hpp"
@@ -64,12 +64,13 @@ class Search {
       next_.push_back(vertex);
     }
     for (std::int32_t hop = 1; !next_.empty(); ++hop) {
-      for_each_offer(std::exchange(next_, {}), [&](std::int32_t sender, std::int32_t receiver, Key offer) {
-        if (offer != keys_[receiver] || offer >= Keys::idle() || hops[receiver] < hop) return;
-        const bool is_new = std::exchange(hops[receiver], hop) != hop;
-        if (is_new) next_.push_back(receiver);
-        if (is_new || sender < links[receiver]) links[receiver] = sender;
-      });
+      for_each_offer(
+          std::exchange(next_, {}), [&](std::int32_t sender, std::int32_t receiver, Key offer) {
+            if (offer != keys_[receiver] || offer >= Keys::idle() || hops[receiver] < hop) return;
+            const bool is_new = std::exchange(hops[receiver], hop) != hop;
+            if (is_new) next_.push_back(receiver);
+            if (is_new || sender < links[receiver]) links[receiver] = sender;
+          });
     }
     return links;
   }
@@ -77,8 +78,8 @@ class Search {
  private:
   enum Place : std::uint8_t { in_frontier = 1, in_pile = 2 };
 
-  // Each vertex improves once, so all frontiers fit in one queue. Nothing branches on whether an edge
-  // improves, which no processor could predict.
+  // Each vertex improves once, so all frontiers fit in one queue. Nothing branches on whether an
+  // edge improves, which no processor could predict.
   void settle_by_levels() {
     Vertices& queue = pile_;
     std::size_t end = queue.size();
@@ -86,7 +87,8 @@ class Search {
     for (std::size_t first = 0; first < end;) {
       const auto frontier = std::span(queue).subspan(first, end - first);
       first = end;
-      for_each_offer(frontier, [&, keys = keys_.data(), places = queue.data()](std::int32_t, std::int32_t receiver, Key offer) {
+      for_each_offer(frontier, [&, keys = keys_.data(), places = queue.data()](
+                                   std::int32_t, std::int32_t receiver, Key offer) {
         const Key before = keys[receiver];
         const bool improves = offer < std::min(before, Keys::idle());
         keys[receiver] = improves ? offer : before;
@@ -125,8 +127,8 @@ class Search {
     (sends ? next_ : pile_).push_back(receiver);
   }
 
-  // Once some offer has beaten its sender's own value, each vertex remembers who improved it. A cycle
-  // of those links is one round which values improve.
+  // Once some offer has beaten its sender's own value, each vertex remembers who improved it. A
+  // cycle of those links is one round which values improve.
   void watch_for_cycles(std::int32_t sender, std::int32_t receiver, Key offer) {
     if (improvers_.empty()) {
       if (offer >= keys_[sender]) return;
@@ -144,7 +146,8 @@ class Search {
     Vertices reached_from(improvers_.size(), nobody);
     for (std::int32_t start = 0; start < std::ssize(improvers_); ++start) {
       std::int32_t at = start;
-      for (; at != nobody && reached_from[at] == nobody; at = improvers_[at]) reached_from[at] = start;
+      for (; at != nobody && reached_from[at] == nobody; at = improvers_[at])
+        reached_from[at] = start;
       if (at != nobody && reached_from[at] == start) return true;
     }
     return false;
@@ -166,8 +169,10 @@ class Search {
   // A frontier's vertices lie anywhere, so their edges are asked for well before they are read.
   static void prefetch(const Adjacency& edges, Senders senders, std::size_t at) {
     constexpr std::size_t ahead = 8;
-    if (at + 2 * ahead < senders.size()) __builtin_prefetch(edges.offsets + senders[at + 2 * ahead]);
-    if (at + ahead < senders.size()) __builtin_prefetch(edges.indices + edges.offsets[senders[at + ahead]]);
+    if (at + 2 * ahead < senders.size())
+      __builtin_prefetch(edges.offsets + senders[at + 2 * ahead]);
+    if (at + ahead < senders.size())
+      __builtin_prefetch(edges.indices + edges.offsets[senders[at + ahead]]);
   }
 
   // The message is computed only for a sender whose value differs from the last one's.
@@ -185,7 +190,8 @@ class Search {
         *interpreter.write<Value>(way.message.sent) = Keys::value(sent = keys_[sender]);
         offer = Keys::of(*evaluate(way, interpreter, 1));
       }
-      for (std::int32_t edge = edges.offsets[sender]; edge < end; ++edge) visit(sender, edges.indices[edge], offer);
+      for (std::int32_t edge = edges.offsets[sender]; edge < end; ++edge)
+        visit(sender, edges.indices[edge], offer);
     }
   }
 
@@ -209,7 +215,8 @@ class Search {
       prefetch(edges, senders, at);
       const std::int32_t sender = senders[at];
       const Value value = Keys::value(keys_[sender]);
-      for (std::int32_t edge = edges.offsets[sender], end = edges.offsets[sender + 1]; edge < end; ++edge) {
+      for (std::int32_t edge = edges.offsets[sender], end = edges.offsets[sender + 1]; edge < end;
+           ++edge) {
         from[count] = sender;
         to[count] = edges.indices[edge];
         entries[count] = way.is_transposed ? edges.labels[edge] : edge;
@@ -228,7 +235,8 @@ class Search {
     }
     interpreter.run(count);
     if (message.reversals != no_id &&
-        std::ranges::any_of(std::span(interpreter.read(message.reversals), count), std::identity{})) {
+        std::ranges::any_of(std::span(interpreter.read(message.reversals), count),
+                            std::identity{})) {
       throw Error(Error::Kind::input, dsl::reversal_message(traversal_.name));
     }
     return interpreter.read<Value>(message.offers);

@@ -22,7 +22,8 @@ struct Line {
   template <class Visit>
   void for_each_run(std::int64_t vertices, const Visit& visit) const {
     for (std::int64_t vertex = 0; vertex < vertices; vertex += largest_batch) {
-      visit(vertex, static_cast<int>(std::min<std::int64_t>(largest_batch, vertices - vertex)), first + vertex * stride);
+      visit(vertex, static_cast<int>(std::min<std::int64_t>(largest_batch, vertices - vertex)),
+            first + vertex * stride);
     }
   }
 
@@ -32,16 +33,18 @@ struct Line {
 };
 
 template <class Value, bool IsMin>
-void relax_one(const Traversal& traversal, const RunContext& context, std::span<const std::int32_t> batch,
-               std::span<const std::int32_t> roots) {
+void relax_one(const Traversal& traversal, const RunContext& context,
+               std::span<const std::int32_t> batch, std::span<const std::int32_t> roots) {
   using Keys = Keys<Value, IsMin>;
   const Line line(context.tensors[traversal.target], traversal.vertex_axis, batch);
   const std::int64_t vertices = line.tensor.shape[traversal.vertex_axis];
   std::array<Value, largest_batch + tile_slack> tile;
   std::vector<typename Keys::Key> keys(vertices);
   line.for_each_run(vertices, [&](std::int64_t vertex, int count, std::int64_t offset) {
-    const void* values = traversal.load(1, count, {line.tensor.data, &offset}, line.stride, tile.data());
-    std::ranges::transform(std::span(static_cast<const Value*>(values), count), &keys[vertex], Keys::of);
+    const void* values =
+        traversal.load(1, count, {line.tensor.data, &offset}, line.stride, tile.data());
+    std::ranges::transform(std::span(static_cast<const Value*>(values), count), &keys[vertex],
+                           Keys::of);
   });
 
   if (traversal.messages.is_undirected) {
@@ -53,7 +56,8 @@ void relax_one(const Traversal& traversal, const RunContext& context, std::span<
     if (traversal.parents != no_id) {
       const Line links(context.tensors[traversal.parents], traversal.vertex_axis, batch);
       for (std::int64_t offset = links.first; const std::int32_t parent : search.parents(starts)) {
-        *reinterpret_cast<std::int32_t*>(links.tensor.at(std::exchange(offset, offset + links.stride))) = parent;
+        *reinterpret_cast<std::int32_t*>(
+            links.tensor.at(std::exchange(offset, offset + links.stride))) = parent;
       }
     }
   }
@@ -70,8 +74,8 @@ auto relaxer(bool is_min) {
 
 }  // namespace
 
-Traversal::Traversal(dsl::Instance& instance, std::span<const dsl::Statement> statements, const Loops& loops,
-                     std::vector<Relation>& relations)
+Traversal::Traversal(dsl::Instance& instance, std::span<const dsl::Statement> statements,
+                     const Loops& loops, std::vector<Relation>& relations)
     : messages(statements),
       name(instance.op.tensors[statements[0].target].name),
       target(statements[0].target),
@@ -86,33 +90,36 @@ Traversal::Traversal(dsl::Instance& instance, std::span<const dsl::Statement> st
     const dsl::Domain::Sparse& line = line_of(statement);
     const bool is_transposed = !line.by_column;
     if (is_transposed && messages.is_undirected) continue;
-    const Relation edges{is_transposed ? Relation::Form::column : Relation::Form::row, line.pattern};
-    ways.push_back({Translator(instance, loops, relations).message(statement), intern(relations, edges), is_transposed});
+    const Relation edges{is_transposed ? Relation::Form::column : Relation::Form::row,
+                         line.pattern};
+    ways.push_back({Translator(instance, loops, relations).message(statement),
+                    intern(relations, edges), is_transposed});
   }
 }
 
 void Traversal::run(const RunContext& context) const {
   const Shape& shape = context.tensors[target].shape;
   if (shape.element_count() == 0) return;
-  const std::vector roots =
-      messages.is_undirected ? roots_of(context.adjacencies[ways[0].relation]) : std::vector<std::int32_t>{};
+  const std::vector roots = messages.is_undirected ? roots_of(context.adjacencies[ways[0].relation])
+                                                   : std::vector<std::int32_t>{};
   const auto relax = type == ScalarType::i32   ? relaxer<std::int32_t>(is_min)
                      : type == ScalarType::f32 ? relaxer<float>(is_min)
                                                : relaxer<double>(is_min);
   constexpr double cycles_per_vertex = 100;
-  parallel_for_ranges(shape.element_count() / shape[vertex_axis], cycles_per_vertex * shape[vertex_axis],
+  parallel_for_ranges(shape.element_count() / shape[vertex_axis],
+                      cycles_per_vertex * shape[vertex_axis],
                       [&](std::int64_t first, std::int64_t end) {
-    std::vector<std::int32_t> batch(shape.size() - 1);
-    for (; first < end; ++first) {
-      std::int64_t rest = first;
-      for (std::size_t other = batch.size(); other-- > 0;) {
-        const std::int64_t extent = shape[other + (other >= vertex_axis)];
-        batch[other] = static_cast<std::int32_t>(rest % extent);
-        rest /= extent;
-      }
-      relax(*this, context, batch, roots);
-    }
-  });
+                        std::vector<std::int32_t> batch(shape.size() - 1);
+                        for (; first < end; ++first) {
+                          std::int64_t rest = first;
+                          for (std::size_t other = batch.size(); other-- > 0;) {
+                            const std::int64_t extent = shape[other + (other >= vertex_axis)];
+                            batch[other] = static_cast<std::int32_t>(rest % extent);
+                            rest /= extent;
+                          }
+                          relax(*this, context, batch, roots);
+                        }
+                      });
 }
 
 }  // namespace spartile::cpu

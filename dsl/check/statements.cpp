@@ -125,7 +125,8 @@ class StatementChecker {
     if (target.on_pattern()) {
       scope_.add_entry(target.pattern, statement.indices[0], statement.indices[1]);
     }
-    if (written.parents) statement.form = Statement::Relax{.parents = check_parents(*written.parents, statement)};
+    if (written.parents)
+      statement.form = Statement::Relax{.parents = check_parents(*written.parents, statement)};
     statement.value = check_expression(scope_, written.value);
     scope_.close(first_index);
     if (is_let) {
@@ -140,11 +141,13 @@ class StatementChecker {
     const auto* access = read.as<Access>();
     const Tensor* tensor = access ? &op_.tensors[access->tensor] : nullptr;
     if (!access || access->indices != relax.indices || tensor->role != Tensor::Role::output ||
-        tensor->type != ScalarType::i32 || !tensor->type_parameter.empty() || tensor->on_pattern()) {
+        tensor->type != ScalarType::i32 || !tensor->type_parameter.empty() ||
+        tensor->on_pattern()) {
       scope_.fail(written.head, "parents are an i32 output with the same subscripts as '{}'",
                   op_.tensors[relax.target].name);
     }
-    if (written_.contains(access->tensor)) scope_.fail(written.head, "'{}' is already defined", tensor->name);
+    if (written_.contains(access->tensor))
+      scope_.fail(written.head, "'{}' is already defined", tensor->name);
     return access->tensor;
   }
 

@@ -22,11 +22,7 @@ bool has_gradient(const Op& op, const Tensor& tensor) {
 
 std::vector<std::string> chosen_inputs(const Op& op, const std::vector<std::string>& inputs) {
   for (const Statement& statement : op.statements) {
-    std::visit(Overloaded{[](const Statement::Assign&) {},
-                          [&](const Statement::Relax&) {
-                            op.source->fail(statement.where, "'relax' has no gradient");
-                          }},
-               statement.form);
+    if (statement.is_relax()) op.source->fail(statement.where, "'relax' has no gradient");
   }
   std::vector<std::string> chosen = differentiable_inputs(op);
   if (chosen.empty()) {

@@ -88,13 +88,11 @@ class Printer {
       const bool has_range = !is_let || (target.on_pattern() && binders.empty());
       binders.push_back(has_range ? open(loop.index) : domain(loop, statement.value));
     }
-    const std::string keyword = std::visit(
-        Overloaded{[&](const Statement::Assign&) -> std::string { return is_let ? "let " : ""; },
-                   [](const Statement::Relax&) -> std::string { return "relax "; }},
-        statement.form);
+    const std::string keyword = is_let ? "let " : statement.is_relax() ? "relax " : "";
     const std::string type = is_let && target.is_typed ? ": " + element_type(target) : "";
     const TensorId parents = statement.is_relax() ? parents_of(statement) : no_id;
-    const std::string second = parents == no_id ? "" : ", " + subscripted(op_.tensors[parents].name, binders);
+    const std::string second =
+        parents == no_id ? "" : ", " + subscripted(op_.tensors[parents].name, binders);
     return wrap_statement(keyword + subscripted(target.name, binders) + type + second,
                           value(statement.value));
   }

@@ -34,4 +34,8 @@ __device__ inline void store_once(T& to, const T& value) {
     __stcs(reinterpret_cast<Words<T>&>(to).items + w, words.items[w]);
 }
 
+__device__ inline void prefetch_to_l2(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
+}
+
 }  // namespace spartile

@@ -131,7 +131,8 @@ __device__ inline Real group_max(Real value) {
 template <class T>
 __device__ inline T least_of_lanes(T value) {
 #pragma unroll
-  for (int distance = 1; distance < warp_size; distance *= 2) value = min(value, shuffle_xor(value, distance));
+  for (int distance = 1; distance < warp_size; distance *= 2)
+    value = min(value, shuffle_xor(value, distance));
   return value;
 }
 

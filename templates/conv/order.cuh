@@ -91,8 +91,8 @@ __device__ inline unsigned mask_of(const Ordering& order, const Run& run,
   return mask;
 }
 
-// Sorts the block's voxels by their digits, and keeps each bucket's size in its `place`, for the last
-// block to scan.
+// Sorts the block's voxels by their digits, and keeps each bucket's size in its `place`, for the
+// last block to scan.
 __device__ inline void bucket_run(const Ordering& order, const Run& run, const Bucketed& to,
                                   KeyedRow voxel, int shift) {
   constexpr int warps = order_run / warp_size;

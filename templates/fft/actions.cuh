@@ -119,16 +119,21 @@ struct Normalise {
 // The statements between two transforms. Points beyond the spectrum's end become zeros.
 template <class Spectrum>
 struct Between {
-  template <class Points, class Real, int N>
+  template <class Points, class Real, int N, class Block>
   __device__ __forceinline__ static void apply(Complex<Real> (&v)[N], const Place& first,
-                                               const auto& block) {
+                                               const Block& block) {
+    block.for_member([&](auto member) {
 #pragma unroll
-    for (int j = 0; j < N; ++j) {
-      const Element at = Points::element(first, j);
-      v[j] = Spectrum::holds(at, Points::axis)
-                 ? block.op.between(block.template subscripts<Spectrum>(at), v[j])
-                 : Complex<Real>{};
-    }
+      for (int j = 0; j < N; ++j) {
+        const Element element = Points::element(first, j);
+        const auto at = block.template subscripts<Spectrum>(element);
+        const bool exists = Spectrum::holds(element, Points::axis);
+        if constexpr (Block::has_totals) {
+          if (exists && !Points::is_repeat(first, j)) block.op.add_between(at, v + j, block.totals);
+        }
+        v[j] = exists ? block.op.between(member, at, v + j) : Complex<Real>{};
+      }
+    });
   }
 };
 

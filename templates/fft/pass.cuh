@@ -6,107 +6,43 @@
 // than the registers. Nothing is ever reordered there: the last stage's addresses do that.
 #pragma once
 
-#include "common/async_copy.cuh"
 #include "common/point.cuh"
 #include "common/reducers.cuh"
 #include "fft/actions.cuh"
+#include "fft/ends.cuh"
+#include "fft/totals.cuh"
 
 namespace spartile {
 namespace fft {
-
-// What `Op` takes in place of a `Point`.
-struct Subscripts {
-  Stepped batch[7];
-  Stepped feature;
-};
-
-// A pass loads from and stores to `Statements` or a `Workspace`. The first goes through `Op`, whose
-// elements may be real, or pairs of reals that make one complex point.
-enum class Elements { complex, real, real_pairs };
-
-template <Elements Kind, int Vector = 1>
-struct Statements {
-  template <class Volume, class Block>
-  __device__ __forceinline__ auto load(const Block& block, const Element& element) const {
-    using Value = typename Block::Value;
-    if constexpr (Kind == Elements::real_pairs) {
-      const auto first = block.op.load(sample<Volume>(block, element, 0));
-      if constexpr (Vector == 2) return Value{first[0], first[1]};
-      return Value{first[0], block.op.load(sample<Volume>(block, element, 1))[0]};
-    } else {
-      return convert<Value>(block.op.load(block.template subscripts<Volume>(element))[0]);
-    }
-  }
-
-  template <class Volume, class Block, class Real>
-  __device__ __forceinline__ void store(const Block& block, const Element& element,
-                                        Complex<Real> value) const {
-    if constexpr (Kind == Elements::complex) {
-      block.op.store(block.template subscripts<Volume>(element), &value);
-    } else if constexpr (Kind == Elements::real) {
-      block.op.store(block.template subscripts<Volume>(element), &value.re);
-    } else {
-      const Real samples[] = {value.re, value.im};
-#pragma unroll
-      for (int e = 0; e < 2; e += Vector) {
-        block.op.store(sample<Volume>(block, element, e), samples + e);
-      }
-    }
-  }
-
- private:
-  template <class Volume>
-  __device__ static Subscripts sample(const auto& block, const Element& element, int which) {
-    Subscripts at = block.template subscripts<Volume>(element);
-    at.feature = {2 * at.feature.base, 2 * at.feature.step + which};
-    return at;
-  }
-};
-
-// The plan's own scratch memory. Its strides are constants, so the steps become immediate offsets.
-template <class Real, unsigned long long... Strides>
-struct Workspace {
-  Complex<Real>* data;
-
-  template <class Volume>
-  __device__ Complex<Real> load(const auto&, const Element& element) const {
-    return data[offset<Volume>(element.base) + offset<Volume>(element.step)];
-  }
-  template <class Volume>
-  __device__ void store(const auto&, const Element& element, Complex<Real> value) const {
-    data[offset<Volume>(element.base) + offset<Volume>(element.step)] = value;
-  }
-
- private:
-  template <class Volume>
-  __device__ static unsigned long long offset(const Place& place) {
-    int axis = 0;
-    unsigned long long sum = 0;
-    ((sum += Volume::coordinate(place, axis++) * Strides), ...);
-    return sum;
-  }
-};
-
-struct SharedMemory {
-  template <class Volume, class Block>
-  __device__ auto& load(const Block&, const Element& element) const {
-    return (&dynamic_shared<typename Block::Value>() + element.base.slot)[element.step.slot];
-  }
-  template <class Volume>
-  __device__ void store(const auto& block, const Element& element, auto value) const {
-    load<Volume>(block, element) = value;
-  }
-};
 
 template <class Config, class Op, int BatchRank>
 struct Block {
   using Value = Complex<typename Config::Real>;
   static constexpr unsigned threads = Config::threads;
+  static constexpr unsigned members = Config::members;
+  static constexpr bool has_totals = !is_same<typename Config::Totals, NoTotals>;
 
   const Op& op;
   const Batch<BatchRank>& batch;
   const void* tables;
   Place origin;
+  unsigned member;
+  mutable typename Config::Totals totals;
+
+  // Neighbouring blocks have the same tile of each member, since those often read the same tensors.
+  __device__ Block(const Op& op, const Batch<BatchRank>& batch, const void* tables, unsigned number)
+      : op(op), batch(batch), tables(tables), origin{}, member(number % members) {
+    Config::Grid::template locate<0>(number / members, origin);
+  }
+
+  // Calls `visit` with this block's `Member`.
+  template <int First = 0, class Visit>
+  __device__ __forceinline__ void for_member(Visit visit) const {
+    if constexpr (First + 1 < members) {
+      if (member != First) return for_member<First + 1>(visit);
+    }
+    visit(Member<First>{});
+  }
 
   __device__ bool is_in_batch(const Place& place) const {
     return !Config::checks_batch || place.time[0] < batch.size();
@@ -135,39 +71,65 @@ template <class Points, class Lanes, class Held, class Entry, class Exit, class.
 struct Stage {
   template <class Block>
   __device__ __forceinline__ static void run(const Block& block, const auto& from, const auto& to) {
-    constexpr unsigned stride = Held::numbers * Block::threads;
 #pragma unroll 1
-    for (unsigned round = 0; round < (Lanes::size + stride - 1) / stride; ++round) {
-      const auto start = [&](int b, Place& first) {
-        const unsigned number = round * stride + b % Held::numbers * Block::threads + threadIdx.x;
-        first = block.origin;
-        Held::shift(first, b);
-        return (Lanes::size % stride == 0 || number < Lanes::size) &
-               Lanes::template locate<Lanes::size + stride>(number, first) &
-               is_inside(block, first);
-      };
+    for (unsigned round = 0; round < rounds<Block>; ++round) {
       Place firsts[Held::count];
       // Butterflies that share a number are live only if the first is, so one test serves them all.
-      if (Held::numbers == 1 && !start(0, firsts[0])) continue;
+      if (Held::numbers == 1 && !start(block, round, 0, firsts[0])) continue;
 
       // Left undefined for idle lanes, these would seem to ptxas to be live through every stage.
       typename Block::Value v[Held::count][Points::points]{};
       bool is_live[Held::count];
 #pragma unroll
-      for (int b = 0; b < Held::count; ++b) {
-        is_live[b] = start(b, firsts[b]);
-        if (is_live[b]) gather(block, from, firsts[b], v[b]);
-      }
+      for (int b = 0; b < Held::count; ++b) is_live[b] = start(block, round, b, firsts[b]);
+      from.for_member(block, [&](auto member) {
+#pragma unroll
+        for (int b = 0; b < Held::count; ++b) {
+          if (is_live[b]) gather(block, member, from, firsts[b], v[b]);
+        }
+      });
 #pragma unroll
       for (int b = 0; b < Held::count; ++b) {
         if (!is_live[b]) continue;
         (Actions::template apply<Points>(v[b], firsts[b], block), ...);
-        scatter(block, to, firsts[b], v[b]);
+        to.for_member(block, [&](auto member) { scatter(block, member, to, firsts[b], v[b]); });
       }
     }
   }
 
+  // Asks L2 for all that `run` would load.
+  template <class Block>
+  __device__ __forceinline__ static void prefetch(const Block& block, const auto& from) {
+    from.for_member(block, [&](auto member) {
+#pragma unroll 1
+      for (unsigned turn = 0; turn < rounds<Block> * Held::count; ++turn) {
+        Place first;
+        if (!start(block, turn / Held::count, turn % Held::count, first)) continue;
+#pragma unroll
+        for (int j = 0; j < Points::points; ++j) {
+          const Element at = Points::element(first, j);
+          if (Entry::holds(at, Points::axis)) from.template prefetch<Entry>(block, member, at);
+        }
+      }
+    });
+  }
+
  private:
+  template <class Block>
+  static constexpr unsigned rounds = (Lanes::size - 1) / (Held::numbers * Block::threads) + 1;
+
+  // Finds the first point of one of a thread's butterflies, and says whether there is one.
+  template <class Block>
+  __device__ __forceinline__ static bool start(const Block& block, unsigned round, int b,
+                                               Place& first) {
+    constexpr unsigned stride = Held::numbers * Block::threads;
+    const unsigned number = round * stride + b % Held::numbers * Block::threads + threadIdx.x;
+    first = block.origin;
+    Held::shift(first, b);
+    return (Lanes::size % stride == 0 || number < Lanes::size) &
+           Lanes::template locate<Lanes::size + stride>(number, first) & is_inside(block, first);
+  }
+
   __device__ static bool is_inside(const auto& block, const Place& first) {
     bool inside = block.is_in_batch(first) & Points::starts_at(first);
 #pragma unroll
@@ -178,25 +140,25 @@ struct Stage {
   }
 
   template <class Value>
-  __device__ __forceinline__ static void gather(const auto& block, const auto& from,
+  __device__ __forceinline__ static void gather(const auto& block, auto member, const auto& from,
                                                 const Place& first, Value (&v)[Points::points]) {
 #pragma unroll
     for (int j = 0; j < Points::points; ++j) {
       const Element at = Points::element(first, j);
       // Unlike adding 0, adding -0 changes nothing, and so the compiler drops it.
       v[j] = -Value{};
-      if (Entry::holds(at, Points::axis)) v[j] = from.template load<Entry>(block, at);
+      if (Entry::holds(at, Points::axis)) v[j] = from.template load<Entry>(block, member, at);
     }
   }
 
   template <class Value>
-  __device__ __forceinline__ static void scatter(const auto& block, const auto& to,
+  __device__ __forceinline__ static void scatter(const auto& block, auto member, const auto& to,
                                                  const Place& first, Value (&v)[Points::points]) {
 #pragma unroll
     for (int j = 0; j < Points::points; ++j) {
       const Element at = Points::element(first, j);
       if (Exit::holds(at, Points::axis) && !Points::is_repeat(first, j)) {
-        to.template store<Exit>(block, at, v[j]);
+        to.template store<Exit>(block, member, at, v[j]);
       }
     }
   }
@@ -204,13 +166,18 @@ struct Stage {
 
 template <class First, class... Others>
 struct Stages {
-  __device__ __forceinline__ static void run(const auto& block, const auto& from, const auto& to) {
+  using Front = First;
+
+  // `then` is called once the first stage is done.
+  __device__ __forceinline__ static void run(const auto& block, const auto& from, const auto& to,
+                                             auto then) {
     if constexpr (sizeof...(Others) == 0) {
       First::run(block, from, to);
     } else {
       First::run(block, from, SharedMemory{});
+      then();
       __syncthreads();
-      Stages<Others...>::run(block, SharedMemory{}, to);
+      Stages<Others...>::run(block, SharedMemory{}, to, [] {});
     }
   }
 };
@@ -220,13 +187,26 @@ struct Stages {
 // The generated `Config` spells out its stages in these terms.
 using namespace fft;
 
+// Once a block has its own tile, it may have L2 fetch that of the block `ahead` of it, which will
+// take about its place. So memory stays busy while it computes.
 template <class Config, class Op, int BatchRank>
 __device__ __forceinline__ void fft_pass(const Op& op, const Batch<BatchRank>& batch,
-                                         const void* tables, const auto& from, const auto& to) {
+                                         const void* tables, const auto& from, const auto& to,
+                                         const TotalsPlan& totals, unsigned ahead) {
   __builtin_assume(threadIdx.x < Config::threads);
-  Block<Config, Op, BatchRank> block{op, batch, tables};
-  Config::Grid::template locate<0>(blockIdx.x, block.origin);
-  Config::Pass::run(block, from, to);
+  using Block = Block<Config, Op, BatchRank>;
+  const Block block(op, batch, tables, blockIdx.x);
+  Config::Pass::run(block, from, to, [&] {
+    if constexpr (Config::prefetches) {
+      if (ahead == 0 || blockIdx.x + ahead >= gridDim.x) return;
+      Config::Pass::Front::prefetch(Block(op, batch, tables, blockIdx.x + ahead), from);
+    }
+  });
+  if constexpr (Block::has_totals) {
+    finish_totals<Config::threads>(totals, block.totals, [&](const auto& all) {
+      if (block.is_in_batch(block.origin)) op.finish(batch.locate(block.origin.time[0]), all);
+    });
+  }
 }
 
 }  // namespace spartile

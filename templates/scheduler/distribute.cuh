@@ -23,16 +23,18 @@ enum class Sharing {
   one,   // All lanes have the same span, as they do in a spawned block (see spawn.cuh).
 };
 
-// Calls `process(work)` with the whole warp, as often as it takes. It is inlined only once, whatever
-// `sharing` is, which keeps a kernel within the instruction cache.
+// Calls `process(work)` with the whole warp, as often as it takes. It is inlined only once,
+// whatever `sharing` is, which keeps a kernel within the instruction cache.
 template <class Context, class Process>
-__device__ inline void distribute(Sharing sharing, Span span, const Context& context, Process process) {
+__device__ inline void distribute(Sharing sharing, Span span, const Context& context,
+                                  Process process) {
   constexpr int most_at_once = 1 << 24;  // The sum of 32 fits an int.
   do {
     const int length = min(span.length, most_at_once);
     const PrefixSum place = sharing == Sharing::all ? scan_warp(length) : PrefixSum{};
     const int total = sharing == Sharing::all   ? place.total
-                      : sharing == Sharing::one ? shuffle<warp_size>(length, 0) : 1;
+                      : sharing == Sharing::one ? shuffle<warp_size>(length, 0)
+                                                : 1;
 #pragma unroll 1
     for (int done = 0; done < total; done += items_per_lane * warp_size) {
       WorkItems<Context> work;

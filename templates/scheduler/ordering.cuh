@@ -14,8 +14,8 @@
 //    followed by a fence is an acquire too.
 //
 // So W and R can be plain accesses. What changes *between* two such points is touched only by
-// atomics and relaxed accesses. Nothing that a launch writes is read through a `__restrict__` pointer
-// or `ld.global.nc`, which the model does not cover.
+// atomics and relaxed accesses. Nothing that a launch writes is read through a `__restrict__`
+// pointer or `ld.global.nc`, which the model does not cover.
 #pragma once
 
 #include "common/warp.cuh"
@@ -41,17 +41,19 @@ __device__ inline unsigned long long load_relaxed(const unsigned long long* addr
 }
 
 __device__ inline void store_relaxed(unsigned* address, unsigned value) {
-  asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(__cvta_generic_to_global(address)), "r"(value)
+  asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(__cvta_generic_to_global(address)),
+               "r"(value)
                : "memory");
 }
 
 // Returns the word that was there, or 0 if it is not `wanted`. Several of these issue together.
 __device__ inline unsigned exchange_if(bool wanted, unsigned* address, unsigned value) {
   unsigned before = 0;
-  asm volatile("{ .reg .pred p; setp.ne.s32 p, %3, 0; @p atom.relaxed.gpu.global.exch.b32 %0, [%1], %2; }"
-               : "+r"(before)
-               : "l"(__cvta_generic_to_global(address)), "r"(value), "r"(int{wanted})
-               : "memory");
+  asm volatile(
+      "{ .reg .pred p; setp.ne.s32 p, %3, 0; @p atom.relaxed.gpu.global.exch.b32 %0, [%1], %2; }"
+      : "+r"(before)
+      : "l"(__cvta_generic_to_global(address)), "r"(value), "r"(int{wanted})
+      : "memory");
   return before;
 }
 

@@ -50,7 +50,6 @@ struct SpawnQueue {
     first_blocks[slot] = before.high + blocks.before;
     return true;
   }
-
 };
 
 // One worker's share of a queue's blocks, for the whole warp to go through. Blocks cost about the

@@ -38,8 +38,8 @@ class Buckets {
   constexpr void open_next(Key nearest, unsigned waiting) {
     from_ = bound_;
     if (width_ == 0) {
- from_ = Keys::idle();
- } else if (entered_ == 0) {
+      from_ = Keys::idle();
+    } else if (entered_ == 0) {
       // The gap between the first values and the next is the only hint of a typical weight.
       if (filled_ == 1) width_ = greatest(width_, least(nearest - bound_, Keys::widest_guess));
       from_ = nearest;

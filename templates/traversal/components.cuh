@@ -1,6 +1,7 @@
 // Where the message is the sender's own value, vertices that reach each other end alike. This joins
 // the ends of every edge that leads both ways, with a union-find as in Jaiganesh and Burtscher's
-// ECL-CC, and gives each set its best value. If no edge leads one way only, nothing is left to relax.
+// ECL-CC, and gives each set its best value. If no edge leads one way only, nothing is left to
+// relax.
 //
 // The launch is cooperative. A tree's links lead to lesser vertices, and change through atomics and
 // relaxed accesses alone.
@@ -59,7 +60,8 @@ __device__ inline int place_in(const Lines& lines, int line, int other) {
 
 // `rows` are the stored pattern's. With two ways, one sends along them and the other against them.
 template <class Config, class Op>
-__device__ void join_entry(const Op& op, const Lines& rows, int row, int entry, const ComponentsPlan& plan) {
+__device__ void join_entry(const Op& op, const Lines& rows, int row, int entry,
+                           const ComponentsPlan& plan) {
   using Value = typename Config::Value;
   const auto passes = [&](auto way, int from, int to, int at) {
     return op.message(way, {.row = to, .column = from, .entry = at}, Value(0)).value == Value(0);
@@ -76,7 +78,8 @@ __device__ void join_entry(const Op& op, const Lines& rows, int row, int entry, 
     returns = mirror >= 0 && passes(Way<0>{}, to, from, mirror);
   }
   if (goes && returns) DisjointSets{plan.links}.join(row, column);
-  if (goes != returns && load_relaxed(plan.has_one_way_edge) == 0) store_relaxed(plan.has_one_way_edge, 1);
+  if (goes != returns && load_relaxed(plan.has_one_way_edge) == 0)
+    store_relaxed(plan.has_one_way_edge, 1);
 }
 
 template <class Config, class Op, int Rank>
@@ -97,8 +100,10 @@ __device__ void components(const Op& op, const Batch<Rank>& batch, const Lines& 
     return DisjointSets{plan.links}.find(node / batch.size()) * batch.size() + node % batch.size();
   };
 
-  for (unsigned vertex = thread; vertex < plan.vertices; vertex += threads) plan.links[vertex] = vertex;
-  for (unsigned node = thread; node < nodes; node += threads) keys[node] = Keys::of(op.load(locate(node)));
+  for (unsigned vertex = thread; vertex < plan.vertices; vertex += threads)
+    plan.links[vertex] = vertex;
+  for (unsigned node = thread; node < nodes; node += threads)
+    keys[node] = Keys::of(op.load(locate(node)));
   if (thread == 0) *plan.has_one_way_edge = 0, *plan.rounds_run = 1, *plan.edges_relaxed = entries;
   sync_grid(plan.barrier);
 
@@ -108,7 +113,8 @@ __device__ void components(const Op& op, const Batch<Rank>& batch, const Lines& 
     int row = 0;
     for (unsigned entry = first; entry < min(first + run, entries); ++entry) {
       const auto ends_before = [&](int other) { return rows.offsets[other + 1] <= entry; };
-      if (ends_before(row) && ends_before(++row)) row = search_by_thread(row, plan.vertices - 1, ends_before);
+      if (ends_before(row) && ends_before(++row))
+        row = search_by_thread(row, plan.vertices - 1, ends_before);
       join_entry<Config>(op, rows, row, entry, plan);
     }
   }

@@ -3,8 +3,8 @@
 // The generated `Op` has, with the receiver at `at.row` and the sender at `at.column`:
 //   Value load(at)                 a node's starting value
 //   Offer message(way, at, sent)   what an edge makes of its sender's value
-//   Value step(sent)               the same for any edge that is not masked, if `Config::has_levels`
-//   store(at, value)
+//   Value step(sent)               the same for any edge that is not masked, if
+//   `Config::has_levels` store(at, value)
 #pragma once
 
 #include "common/functions.cuh"
@@ -16,16 +16,16 @@
 
 namespace spartile {
 
-// An atomic `min`, unless `key` does not beat `before`, which was read there earlier. Returns what was
-// there. Behind branches, each of a lane's atomics would wait for the one before.
+// An atomic `min`, unless `key` does not beat `before`, which was read there earlier. Returns what
+// was there. Behind branches, each of a lane's atomics would wait for the one before.
 template <class Key>
 __device__ inline Key improve(Key* place, Key key, Key before = ~Key(0)) {
   const bool wanted = key < before;
-#define SPARTILE_ATOMIC_MIN(type, kind)                                                  \
+#define SPARTILE_ATOMIC_MIN(type, kind)                                                     \
   asm volatile("{ .reg .pred p; setp.ne.s32 p, %3, 0; @p atom.relaxed.gpu.global.min." type \
-               " %0, [%1], %2; }"                                                        \
-               : "+" kind(before)                                                        \
-               : "l"(__cvta_generic_to_global(place)), kind(key), "r"(int{wanted})       \
+               " %0, [%1], %2; }"                                                           \
+               : "+" kind(before)                                                           \
+               : "l"(__cvta_generic_to_global(place)), kind(key), "r"(int{wanted})          \
                : "memory")
   if constexpr (sizeof(Key) == 4) {
     SPARTILE_ATOMIC_MIN("u32", "r");
@@ -135,7 +135,8 @@ struct Graph {
  private:
   // With one way, the first edge stands in for a missing one. Behind branches, each of a lane's
   // edges would wait for the one before.
-  __device__ Message cross(const Edges& edges, int Point::*far_end, unsigned node, Key key, int edge) const {
+  __device__ Message cross(const Edges& edges, int Point::*far_end, unsigned node, Key key,
+                           int edge) const {
     if (Config::ways == 2 && edge < 0) return {0, ~Key(0)};
     Point at = locate(node);
     return edges.follow(at.row, max(edge, 0), [&](auto way, int other, int entry) {

@@ -1,6 +1,7 @@
-// The parents of a `relax`, by a second traversal. An edge is *tight* if it offers just its receiver's
-// final value, and a *root* has kept its starting value. Each node takes the fewest tight edges from
-// a root, and of those the least sender. So the links form a tree, even with edges of length 0.
+// The parents of a `relax`, by a second traversal. An edge is *tight* if it offers just its
+// receiver's final value, and a *root* has kept its starting value. Each node takes the fewest
+// tight edges from a root, and of those the least sender. So the links form a tree, even with edges
+// of length 0.
 //
 // `Op` also has `store_parent(at, vertex)`. The first traversal has left only its keys.
 #pragma once
@@ -29,7 +30,9 @@ struct LinkOp {
   const typename Keys::Key* keys;
   unsigned batch_size;
 
-  __device__ auto key_of(int vertex, const Point& at) const { return keys[vertex * batch_size + at.feature]; }
+  __device__ auto key_of(int vertex, const Point& at) const {
+    return keys[vertex * batch_size + at.feature];
+  }
 
   __device__ Link load(const Point& at) const {
     const auto key = key_of(at.row, at);
@@ -50,8 +53,9 @@ struct LinkOp {
 };
 
 template <class Config, class Op, int Rank>
-__device__ void links(const Op& op, const Batch<Rank>& batch, const EdgeLists<Config::ways>& by_sender,
-                     const void* keys, const RelaxPlan& plan) {
+__device__ void links(const Op& op, const Batch<Rank>& batch,
+                      const EdgeLists<Config::ways>& by_sender, const void* keys,
+                      const RelaxPlan& plan) {
   using Linking = LinkOp<Config, Op>;
   const Linking linking{op, static_cast<const typename Linking::Keys::Key*>(keys), batch.size()};
   relax<LinkConfig<Config>>(linking, batch, by_sender, {}, plan);

@@ -1,5 +1,6 @@
 // A level whose frontier is wide, turned round as by Beamer, Asanović and Patterson: each node that
-// could improve looks for a sender in the frontier, and stops at the first, since all offer the same.
+// could improve looks for a sender in the frontier, and stops at the first, since all offer the
+// same.
 #pragma once
 
 #include "traversal/round.cuh"
@@ -13,8 +14,9 @@ struct Pull {
   const Round<Graph>& round;
   const Key offered;
 
-  // A node that finds none among its first edges, and has many more, is *deferred* to the frontier's
-  // own queue, for which a pull has no other use. A second call, with the counts of those, takes them.
+  // A node that finds none among its first edges, and has many more, is *deferred* to the
+  // frontier's own queue, for which a pull has no other use. A second call, with the counts of
+  // those, takes them.
   __device__ void search(Counts deferred) const {
     const Graph& graph = round.graph;
     SpawnedBlocks spawned(queue(), deferred, round.worker);
@@ -33,7 +35,8 @@ struct Pull {
         for (; !any_lane(left.begin < left.end); first += round.worker.count * warp_size) {
           if (first >= round.nodes) return;
           node = first + lane_id(), take = first_take;
-          if (node < round.nodes && is_open(node)) left = graph.by_receiver.ends_of(graph.vertex_of(node));
+          if (node < round.nodes && is_open(node))
+            left = graph.by_receiver.ends_of(graph.vertex_of(node));
         }
         span = graph.span_of(min(node, round.nodes - 1), left);
         if (take < Graph::Config::warp_edges) {
@@ -43,8 +46,11 @@ struct Pull {
         }
         left.begin += span.length;
       }
-      const Sharing sharing = deferred.low > 0 ? Sharing::one : take <= items_per_lane ? Sharing::none : Sharing::all;
-      distribute(sharing, span, unsigned(span.owner), [&](const WorkItems<unsigned>& work) { ask(work); });
+      const Sharing sharing = deferred.low > 0         ? Sharing::one
+                              : take <= items_per_lane ? Sharing::none
+                                                       : Sharing::all;
+      distribute(sharing, span, unsigned(span.owner),
+                 [&](const WorkItems<unsigned>& work) { ask(work); });
       sync_warp();
     }
   }
@@ -55,7 +61,9 @@ struct Pull {
   static constexpr int growth = 4;
 
   __device__ SpawnQueue queue() const { return round.queue(round.now.round); }
-  __device__ bool is_open(unsigned node) const { return load_relaxed(round.keys() + node) > offered; }
+  __device__ bool is_open(unsigned node) const {
+    return load_relaxed(round.keys() + node) > offered;
+  }
 
   __device__ void ask(const WorkItems<unsigned>& work) const {
     typename Graph::Message senders[items_per_lane];
@@ -66,7 +74,8 @@ struct Pull {
       round.edges_seen += work.items[h] >= 0;
     }
 #pragma unroll
-    for (int h = 0; h < items_per_lane; ++h) keys[h] = load_relaxed(round.keys() + senders[h].receiver);
+    for (int h = 0; h < items_per_lane; ++h)
+      keys[h] = load_relaxed(round.keys() + senders[h].receiver);
 #pragma unroll
     for (int h = 0; h < items_per_lane; ++h) {
       const bool finds = keys[h] == round.now.level && senders[h].key == offered;

@@ -35,8 +35,8 @@ class Traversal {
   __device__ Traversal(const Graph& graph, const RelaxPlan& plan)
       : graph_(graph),
         plan_(plan),
-        now_{Buckets<Keys>(Config::has_buckets), nodes_,
-             float(graph.batch.size()) * edge_count()} {}
+        now_{Buckets<Keys>(Config::has_buckets), nodes_, float(graph.batch.size()) * edge_count()} {
+  }
 
   __device__ void run() {
     for (unsigned node = thread(); node < nodes_; node += threads()) {
@@ -187,7 +187,8 @@ class Traversal {
     const RelaxSpace& space = plan_.space;
     if (last.gains != 0) {
       now_.keeps_parents = true;
-      for (unsigned node = thread(); node < nodes_; node += threads()) space.parents[node] = Parent::none;
+      for (unsigned node = thread(); node < nodes_; node += threads())
+        space.parents[node] = Parent::none;
       sync();
     }
     const unsigned age = now_.buckets.rounds();
@@ -200,7 +201,8 @@ class Traversal {
       const Span& span = thread() < last.listed.low
                              ? view.list(now_.round)[thread()]
                              : view.queue(now_.round).groups[thread() - last.listed.low];
-      if (reaches_negative_cycle(graph_, keys(), space.parents, span.owner, 2 * age)) atomicOr(found, 1);
+      if (reaches_negative_cycle(graph_, keys(), space.parents, span.owner, 2 * age))
+        atomicOr(found, 1);
     }
     sync();
     return is_certain || *found != 0;
@@ -216,7 +218,8 @@ class Traversal {
 };
 
 template <class Config, class Op, int Rank>
-__device__ void relax(const Op& op, const Batch<Rank>& batch, const EdgeLists<Config::ways>& by_sender,
+__device__ void relax(const Op& op, const Batch<Rank>& batch,
+                      const EdgeLists<Config::ways>& by_sender,
                       const EdgeLists<Config::ways>& by_receiver, const RelaxPlan& plan) {
   if (plan.is_needed && *plan.is_needed == 0) return;
   const Graph<Config, Op, Rank> graph{op, batch, by_sender, by_receiver, plan.reversal_error_flag};

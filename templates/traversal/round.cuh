@@ -3,8 +3,8 @@
 // edges goes to the spawn queue instead of the list.
 //
 // The lists cannot overflow: `stamps` lets a node into a round's list only once, and `is_piled`
-// does the same for the far pile (see buckets.cuh). In a *level*, the whole frontier has one value and
-// offers one value, so no node improves twice.
+// does the same for the far pile (see buckets.cuh). In a *level*, the whole frontier has one value
+// and offers one value, so no node improves twice.
 #pragma once
 
 #include "scheduler/distribute.cuh"
@@ -176,7 +176,8 @@ struct Round {
     int edges = 0;
 #pragma unroll
     for (int h = 0; h < Count; ++h) {
-      spans[h] = graph.span_of(updates[h].node, updates[h].sends && stamps[h] != now.round ? updates[h].ends : Ends{});
+      spans[h] = graph.span_of(
+          updates[h].node, updates[h].sends && stamps[h] != now.round ? updates[h].ends : Ends{});
       updates[h].waits &= stamps[h] == 0;
       spawns |= spans[h].blocks > 0;
       edges += min(spans[h].length, 0x7fffffff / (Count * warp_size));
@@ -235,9 +236,9 @@ struct Round {
             is_level() || span.length == 0 ? now.level : load_relaxed(keys() + span.owner)};
   }
 
-  // `checks_first` loads each key before its atomic. Most edges of a large frontier improve nothing,
-  // which a load finds out more cheaply. With few edges, latency counts for more, and so it is the
-  // receivers' edges that are asked for early.
+  // `checks_first` loads each key before its atomic. Most edges of a large frontier improve
+  // nothing, which a load finds out more cheaply. With few edges, latency counts for more, and so
+  // it is the receivers' edges that are asked for early.
   __device__ void send(const WorkItems<Sender>& work, bool checks_first) const {
     Message messages[items_per_lane];
     Key before[items_per_lane];
@@ -254,10 +255,12 @@ struct Round {
       for (int h = 0; h < items_per_lane; ++h) before[h] = load_relaxed(keys() + updates[h].node);
     } else {
 #pragma unroll
-      for (Update& update : updates) update.ends = graph.by_sender.ends_of(graph.vertex_of(update.node));
+      for (Update& update : updates)
+        update.ends = graph.by_sender.ends_of(graph.vertex_of(update.node));
     }
 #pragma unroll
-    for (int h = 0; h < items_per_lane; ++h) before[h] = improve(keys() + updates[h].node, messages[h].key, before[h]);
+    for (int h = 0; h < items_per_lane; ++h)
+      before[h] = improve(keys() + updates[h].node, messages[h].key, before[h]);
 
     bool improves_any = false;
     bool gains = false;

@@ -144,7 +144,8 @@ TEST_CASE("grouped layers and their gradients run on tensor cores") {
   check_on(cloud(), op, layer, {}, {{"X", x}});
 }
 
-TEST_CASE("a depthwise layer's weight gradient takes 32 channels at a time, whatever their number") {
+TEST_CASE(
+    "a depthwise layer's weight gradient takes 32 channels at a time, whatever their number") {
   const Op op = voxel_op(", D: T[V, C]", "G: f32[27, C]", R"(
       G[t, c] = sum(v: sum(u in inverse_window(P, v, size = 3)[t]: X[u, c] * D[v, c])))");
   const Outcome whole = check_on(cloud(), op, {{"C", 64}}, {{"pieces", "1"}});
@@ -157,7 +158,8 @@ TEST_CASE("a depthwise layer's weight gradient takes 32 channels at a time, what
 
 TEST_CASE("a weight gradient whose width is 0 in one run reads nothing") {
   const Op op = voxel_op(", D: T[V, F]", "G: f32[F, C]", "G[f, c] = sum(v: D[v, f] * X[v, c])");
-  const Bindings bindings = harness::with_voxels(device(), op, {{"C", 8}, {"F", UpTo{40}}}, {{"P", cloud()}});
+  const Bindings bindings =
+      harness::with_voxels(device(), op, {{"C", 8}, {"F", UpTo{40}}}, {{"P", cloud()}});
   Plan plan = device().plan(op, bindings);
   const Uploaded x(device(), HostArray(f16, {150, 8}));
   const Uploaded d(device(), HostArray(f16, {150, 0}));
@@ -169,9 +171,12 @@ TEST_CASE("a weight gradient whose width is 0 in one run reads nothing") {
 TEST_CASE("a typed let's gradient is not rounded where it has another scale") {
   const Op op = parse(R"(op f(X: f32[M, N]) -> (Y: f32[M]) {
       let h[i]: f16 = log(sum(j: exp(X[i, j])))
-      Y[i] = h[i] })").op();
-  const harness::Arrays inputs{{"X", array_of(f32, {2, 2}, {18, 18, -18, -18})}, {"grad_Y", array_of(f32, {2}, {1, 1})}};
-  const HostArray gradient = check(op.gradient(), {{"M", 2}, {"N", 2}}, {}, inputs).outputs.at("grad_X");
+      Y[i] = h[i] })")
+                    .op();
+  const harness::Arrays inputs{{"X", array_of(f32, {2, 2}, {18, 18, -18, -18})},
+                               {"grad_Y", array_of(f32, {2}, {1, 1})}};
+  const HostArray gradient =
+      check(op.gradient(), {{"M", 2}, {"N", 2}}, {}, inputs).outputs.at("grad_X");
   for (int at = 0; at < 4; ++at) CHECK(gradient.get(at).real() == Approx(0.5));
 }
 

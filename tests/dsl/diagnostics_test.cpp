@@ -103,6 +103,16 @@ TEST_CASE("mistakes with voxels") {
   require_body_error("let t[i, k in A[i]]: @f16 = 1", "takes no type");
 }
 
+TEST_CASE("mistakes with parents") {
+  const auto relax = [](const std::string& outputs, const std::string& parents) {
+    return "op f(G: sparse[V, V]) -> (d: i32[V], " + outputs + ") { d[v] = v relax d[v], @" +
+           parents + " = min(u in G[v]: d[u]) }";
+  };
+  require_error(relax("p: f32[V]", "p[v]"), "an i32 output");
+  require_error(relax("p: i32", "p"), "same subscripts");
+  require_error(relax("p: i32[V]", "d[v]"), "already defined");
+}
+
 TEST_CASE("mistakes of order and type") {
   require_body_error("@feature[k, n] = 1", "is an input");
   require_body_error("C[i, n] = 1 @C[i, n] = 2", "already defined");

@@ -105,3 +105,87 @@ TEST_CASE("transforms take any strides, and batches that change") {
                   harness::exact_outputs(op, bindings, {{"x", x}}).at("y"));
   }
 }
+
+TEST_CASE("reductions over a spectrum or a result run inside the passes", "[sanitize]") {
+  const Op op =
+      parse(
+          R"(op f(q: f32[X, Y, Z], w: f32[X]) -> (phi: f32[X, Y, Z], E: f32, top: f32, size: f32) {
+    let s = rfft(q)
+    let green[a, b < Y, c < Z / 2 + 1] = w[a] / (1 + b + c)
+    let t[a, b, c] = s[a, b, c] * green[a, b, c]
+    phi = irfft(t)
+    E = sum(c, a, b: abs(t[a, b, c] * conj(s[a, b, c]))) / 2
+    top = max(a, b, c: real(s[a, b, c]))
+    size = sqrt(mean(a, b, c: phi[a, b, c] * phi[a, b, c])) })")
+          .op();
+  const auto [shape, passes] = GENERATE(table<Shape, int>(
+      {{{6, 8, 12}, 2}, {{5, 3, 7}, 1}, {{37, 2, 10}, 2}, {{1, 1, 16}, 1}, {{1, 1, 1}, 1}}));
+  CAPTURE(shape[0], shape[2]);
+  CHECK(launches_of(check(op, {{"q", shape}}, {{"passes", std::to_string(passes)}})) ==
+        2 * passes - 1);
+}
+
+TEST_CASE(
+    "a spectrum that is only reduced is not stored, and may have a total for each of a batch") {
+  const Op op = parse(R"(op f(x: c64[B, N]) -> (power: f32[B]) {
+    let s = fft(x, axes = 1)
+    power[n] = sum(k: abs(s[n, k])) + n })")
+                    .op();
+  const Outcome outcome = check(op, {{"x", Shape{3, 1024}}}, {{"passes", "1"}});
+  CHECK(launches_of(outcome) == 1);
+  if (is_simulated()) CHECK(outcome.counters.at("global_store_bytes") < 1024);
+  CHECK(launches_of(check(op, {{"x", Shape{3, 1200}}}, {{"lengths", "40_30"}})) == 2);
+  check(op, {{"x", Shape{70, 8}}});
+  check(op, {{"x", Shape{0, 1024}}});
+}
+
+TEST_CASE("a reduction rides only where what it reads and gives stays in order") {
+  const std::string body = GENERATE(
+      // The result needs the total, and the total needs a later statement.
+      "let s = fft(x, axes = 1) E = sum(k: abs(s[k])) let t[k] = s[k] / E y = ifft(t, axes = 1)",
+      "let s = fft(x, axes = 1) let n = sum(k: abs(x[k])) y[k] = s[k] E = sum(k: abs(s[k]) / n) + "
+      "n",
+      "let s = fft(x, axes = 1) y[k] = s[k] + y[k] E = sum(k: abs(s[k] * y[k]))",
+      "let s = fft(x, axes = 1) E = sum(k: abs(s[k] * y[k])) y = ifft(s, axes = 1)",
+      "y = fft(y, axes = 1) E = sum(k: abs(y[k] + x[k])) / max(k: abs(y[k]))",
+      "let s = fft(x, axes = 1) let u = ifft(y, axes = 1) E = sum(k: abs(s[k] * u[k])) y[k] = s[k] "
+      "* u[k]",
+      "y = fft(x, axes = 1) E = sum(k, j: abs(y[k] * y[j]))");
+  CAPTURE(body);
+  check(parse("op f(x: c64[N]) -> (inout y: c64[N], E: f32) {" + body + "}").op(), {{"N", 24}});
+}
+
+TEST_CASE("transforms of one shape share their launches", "[sanitize]") {
+  const Op op =
+      parse(R"(op f(q: f32[B, X, Y]) -> (u: f32[B, X, Y], v: f16[B, X, Y], w: f32[B, X, Y]) {
+    let s = rfft(q, axes = 2)
+    let along_x[n, a, b] = s[n, a, b] * freq(a, X)
+    u = irfft(along_x, axes = 2)
+    let scale = max(n, a, b: q[n, a, b])
+    let along_y[n, a, b] = s[n, a, b] * b / scale
+    v = irfft(along_y, axes = 2)
+    let back = irfft(s, axes = 2)
+    w[n, a, b] = back[n, a, b] + n })")
+          .op();
+  for (const Settings& schedule :
+       {Settings{{"lengths", "5_6"}}, Settings{{"passes", "1"}, {"lines", "2"}}}) {
+    const Report report = check(op, {{"q", Shape{3, 6, 10}}}, schedule).report;
+    CHECK_THAT(report.steps.back().summary, contains("u, v, w: irfft"));
+  }
+}
+
+TEST_CASE("filters share their launches too, but not transforms that need each other") {
+  const Spec spec =
+      parse(R"(op f(x: c64[X, Y], g: f32[X, Y]) -> (inout y: c64[X, Y], z: c64[X, Y]) {
+    let p = fft(x, axes = 2)
+    let q = fft(y, axes = 2)
+    let damped[a, b] = p[a, b] * g[a, b]
+    let turned[a, b] = conj(q[a, b])
+    z = ifft(damped, axes = 2)
+    y = ifft(turned, axes = 2) }
+  op chain(x: c64[X, Y]) -> (y: c64[X, Y], z: c64[X, Y]) {
+    y = fft(x, axes = 2)
+    z = fft(y, axes = 2) })");
+  CHECK(launches_of(check(spec.op("f"), {{"x", Shape{6, 8}}}, {{"passes", "2"}})) == 3);
+  CHECK(launches_of(check(spec.op("chain"), {{"x", Shape{6, 8}}}, {{"passes", "2"}})) == 4);
+}

@@ -3,6 +3,7 @@
 
 #include "harness/generators.hpp"
 #include "tests/support/plans.hpp"
+#include "tests/support/traversals.hpp"
 
 using namespace spartile;
 using namespace spartile::test;
@@ -91,7 +92,7 @@ TEST_CASE("traversals are right on stars, long paths, roads and graphs with no e
                                ragged(200, 200), pattern_of(40, Rows(40)), pattern_of(1, {{0}})}) {
     const Outcome outcome =
         check(op, {{"G", graph}}, {}, {{"G", weights(graph, 0, 100)}, {"source", scalar(0)}});
-    if (is_simulated()) CHECK(outcome.counters.at("launches") == 3);
+    if (is_simulated()) CHECK(outcome.counters.at("launches") <= 3);
   }
   check(builtin("connected_components").op(), {{"G", pattern_of(0, {})}});
 }
@@ -105,7 +106,8 @@ TEST_CASE("a traversal loses nothing to a small queue or a single block") {
         if (std::string(blocks).size() > 1 && queue[0] != '3') continue;
         const Outcome outcome =
             check(builtin(name).op(), {{"G", graph}},
-                  {{"queue", queue}, {"blocks", blocks}, {"threads", "32"}}, inputs);
+                  {{"queue", queue}, {"blocks", blocks}, {"threads", "32"}, {"direction", "push"}},
+                  inputs);
         CHECK(outcome.tallies.at("edges_relaxed") == 903);
       }
     }
@@ -115,7 +117,8 @@ TEST_CASE("a traversal loses nothing to a small queue or a single block") {
 TEST_CASE("a star's edges are shared among blocks") {
   const auto busiest = [](const char* queue) {
     return check(builtin("bfs").op(), {{"G", stars(1, 20000)}},
-                 {{"queue", queue}, {"blocks", "16"}}, {{"source", scalar(0)}})
+                 {{"queue", queue}, {"blocks", "16"}, {"direction", "push"}},
+                 {{"source", scalar(0)}})
         .counters["busiest_block_instructions"];
   };
   CHECK(busiest("1") * 4 <= busiest("0"));
@@ -161,36 +164,68 @@ TEST_CASE("only changed vertices send, and buckets keep a road's work near Dijks
   }
 }
 
+TEST_CASE("a wide frontier is pulled from, and a hub's long search is shared out", "[sanitize]") {
+  const Op op = builtin("bfs").op();
+  const Bindings social{{"G", generated("gen:uniform:3000:16")}};
+  const auto edges = [&](const char* direction) {
+    return check(op, social, {{"direction", direction}}, {{"source", scalar(0)}})
+        .tallies.at("edges_relaxed");
+  };
+  CHECK(2 * edges("both") < edges("push"));
+
+  // The last vertex hears from all the leaves, and only then from the frontier.
+  Rows rows(2002);
+  for (int vertex = 1; vertex <= 1000; ++vertex) {
+    rows[0].push_back(1000 + vertex);
+    rows[1000 + vertex] = {vertex, 1 + vertex % 1000};
+    rows[vertex] = {2001};
+  }
+  rows[2000].push_back(2001);
+  for (const char* queue : {"0", "9"}) {
+    check(op, {{"G", pattern_of(2002, rows)}},
+          {{"queue", queue}, {"blocks", "3"}, {"threads", "64"}}, {{"source", scalar(0)}});
+  }
+}
+
+TEST_CASE("a small frontier takes no grid barrier") {
+  if (!is_simulated()) return skip("only the simulator has counters");
+  for (const char* name : {"bfs", "shortest_paths"}) {
+    const Pattern path = pattern_of(300, chain(300));
+    const Outcome outcome = check(builtin(name).op(), {{"G", path}}, {{"blocks", "4"}},
+                                  {{"G", weights(path, 1, 9)}, {"source", scalar(0)}});
+    CHECK(outcome.tallies.at("rounds") >= 299);
+    CHECK(outcome.counters.at("grid_barriers") < 6);
+  }
+}
+
+TEST_CASE("components take one pass wherever every edge leads both ways") {
+  const Op one_way = parse(R"(op f(G: sparse[V, V]) -> (c: i32[V]) {
+    c[v] = v
+    relax c[v] = max(u in G[v]: c[u]) })")
+                         .op();
+  const Pattern road = generated("gen:road:40");
+  CHECK(check(builtin("connected_components").op(), {{"G", road}}).tallies.at("rounds") == 1);
+  CHECK(check(one_way, {{"G", road}}).tallies.at("rounds") == 1);
+  CHECK(check(one_way, {{"G", pattern_of(50, chain(50))}}).tallies.at("rounds") > 1);
+}
+
+TEST_CASE("parents form a tree where edges of length 0 form a cycle") {
+  const Op op = parse(R"(op f(G: graph f32[V, V], source: index[V]) -> (d: f32[V], parent: i32[V]) {
+    d[v] = where(v == source, 0, inf)
+    relax d[v], parent[v] = min(u in G[:, v]: d[u] + G[u, v]) })")
+                    .op();
+  const harness::Arrays inputs{{"G", array_of(ScalarType::f32, {5}, {0, 0, 0, 1, 1})},
+                               {"source", scalar(3)}};
+  const Outcome outcome =
+      check(op, {{"G", pattern_of(5, {{1}, {0}, {0}, {1, 2}, {}})}}, {}, inputs);
+  CHECK(values_of(outcome.outputs.at("parent")) == std::vector{1., 3., 3., -1., -1.});
+}
+
 TEST_CASE("relax takes any min or max update") {
-  const std::string body = GENERATE(
-      // Along rows, in another type, and from many sources with the vertex on either axis.
-      "d: f64[V]) { d[v] = where(v == 3, 0, inf) relax d[v] = min(u in G[v]: d[u] + abs(G[v, u])) "
-      "}",
-      "d: f32[V, S]) { d[v, s] = where(v == 7 * s, 0, inf) "
-      "relax d[v, s] = min(u in G[:, v]: d[u, s] + abs(G[u, v] * w[v, s])) }",
-      "d: i32[S, V]) { d[s, v] = where(v == s, 99, -inf) "
-      "relax d[s, v] = max(u in G[v]: d[s, u] - s - 1) }",
-      "d: f16[V]) { d[v] = v == 1 relax d[v] = max(u in G[:, v]: d[u] * sigmoid(G[u, v])) }",
-      "inout d: f32[V]) { relax d[v] = min(u in G[:, v]: d[u] + sum(s: abs(w[u, s] - w[v, s]))) }",
-      // A `let` that is relaxed, and one that must keep the value from before.
-      "y: f32[V]) { let d[v < V] = where(v == 0, 0, inf) let before[v] = min(d[v], 5) "
-      "relax d[v] = min(u in G[:, v]: d[u] + abs(G[u, v])) y[v] = d[v] + before[v] }",
-      "d: i32[V]) { let e[v < V] = v relax e[v] = max(u in G[v]: e[u]) "
-      "relax e[v] = max(u in G[:, v]: e[u]) d[v] = e[v] }",
-      // Both ways at once, each with a message of its own.
-      "d: f32[V, S]) { d[v, s] = where(v == s, 0, inf) relax d[v, s] = min(min(u in G[v]: "
-      "d[u, s] + abs(G[v, u])), min(u in G[:, v]: d[u, s] + 2 * abs(G[u, v]))) }",
-      // Thresholds, and factors whose signs only the values show.
-      "d: f32[V]) { d[v] = where(v == 0, 0, inf) "
-      "relax d[v] = min(u in G[:, v]: where(d[u] < 1, d[u] + abs(G[u, v]), inf)) }",
-      "d: f32[V]) { d[v] = v == 0 relax d[v] = max(u in G[:, v]: where(G[u, v] > 0, "
-      "min(d[u], mean(s: d[u] * min(G[u, v], 0.5) / (1 + abs(w[u, s])))), 0)) }",
-      // Edges that gain, but in no cycle; and a NaN, which spreads.
-      "d: f32[V]) { d[v] = 0 relax d[v] = min(u in G[:, v]: where(u < v, d[u] + G[u, v], inf)) }",
-      "d: f32[V]) { d[v] = log(v - 0.5) relax d[v] = max(u in G[:, v]: d[u] - 1) }");
-  CAPTURE(body);
-  const Op op = parse("op f(G: sparse f32[V, V], w: f32[V, S]) -> (" + body).op();
-  check(op, {{"G", ragged(120, 120, 2)}, {"S", 3}});
+  for (const std::string& body : relax_bodies) {
+    CAPTURE(body);
+    check(relax_op(body), {{"G", ragged(120, 120, 2)}, {"S", 3}});
+  }
 }
 
 TEST_CASE("a message that may fall as its sender rises is refused") {

@@ -63,7 +63,7 @@ Packing::Packing(const Problem& problem, IndexId group, const std::vector<IndexI
   std::int64_t width = 1;
   for (const IndexId index : channels) {
     const Extent& range = problem.op.indices[index].range;
-      width = std::max(width, problem.varies(range) ? most : problem.value_of(range));
+    width = std::max(width, problem.varies(range) ? most : problem.value_of(range));
   }
   const std::int64_t all = problem.value_of(groups);
   for (int count = 2; count * width <= most && count <= all; ++count) {

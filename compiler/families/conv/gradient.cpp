@@ -21,8 +21,7 @@ struct Side {
       : channels(packing.is_depthwise ? Extent(1)
                                       : problem.op.indices[access.indices.back()].range),
         type(problem.op.tensors[access.tensor].type),
-        vector(
-            channel_vector(problem, access)),
+        vector(channel_vector(problem, access)),
         slice(power_of_two_within(packing.packed * problem.value_of(channels), least_slice,
                                   std::min(widest, warp_size * vector))),
         slices(ceil_div(packing.packed * problem.value_of(channels), slice)) {}
@@ -151,8 +150,9 @@ class GradientWriter {
          kernel.shared("const int", "starts", {pairs, pairs_starts}),
          ".voxels = " + kernel.extent(problem_.op.indices[gradient_.outer.indices[0]].range),
          kernel.integer("taps", taps()), kernel.integer("parts", parts_),
-         kernel.integer("groups", packing_.groups), kernel.integer("packs", packing_.packs), kernel.integer("outers", outer_.channels),
-         kernel.integer("inners", inner_.channels), kernel.integer("outer_slices", outer_.slices),
+         kernel.integer("groups", packing_.groups), kernel.integer("packs", packing_.packs),
+         kernel.integer("outers", outer_.channels), kernel.integer("inners", inner_.channels),
+         kernel.integer("outer_slices", outer_.slices),
          kernel.integer("inner_slices", inner_.slices),
          kernel.pointer("float", "partials", partials)});
   }

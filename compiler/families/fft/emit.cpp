@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "base/utility.hpp"
 #include "compiler/codegen/function_writer.hpp"
+#include "compiler/families/fft/ends.hpp"
 
 namespace spartile::compiler::fft {
 namespace {
@@ -120,85 +121,6 @@ class StageWriter {
   std::vector<Table> tables_;
 };
 
-// Writes the members of `Op` that a launch calls.
-class EndWriter {
- public:
-  EndWriter(KernelWriter& kernel, const FftProblem& fft)
-      : kernel_(kernel), fft_(fft), op_(fft.problem.op) {}
-
-  // These two return the argument that stands for that end of the pass.
-  std::string load(const Storage& home) {
-    if (home.kind == Storage::Kind::workspace) return workspace("from", home);
-    const bool is_own = home.kind == Storage::Kind::statement;
-    const bool is_real = is_own && fft_.transform().real && !fft_.transform().inverse;
-    const dsl::Expr output{dsl::Access{fft_.statement().target, fft_.statement().indices}};
-    FunctionWriter function(kernel_, fft_.nest, vector(is_real), resolver(""));
-    function.add(
-        fmt::format("return Vector<{}, {}>::from([&](int e) {{\n      return {};\n    }});",
-                    cuda_type(op_, is_real ? dsl::Kind::real : dsl::Kind::complex), vector(is_real),
-                    function.value(is_own ? fft_.first->operands[0] : output)));
-    function.define("auto load(const Subscripts& at)");
-    return statements(is_real);
-  }
-
-  std::string store(const Storage& home) {
-    if (home.kind == Storage::Kind::workspace) return workspace("to", home);
-    const bool is_own = home.kind == Storage::Kind::statement;
-    const dsl::Expr& result = fft_.second ? *fft_.second : *fft_.first;
-    const bool is_real = is_own && result.kind == dsl::Kind::real;
-    LoopNest nest = fft_.nest;
-    if (!is_own) nest.statements.front().value = result;
-    FunctionWriter function(kernel_, nest, vector(is_real), resolver("values[e]"));
-    function.store_outputs();
-    function.define("void store(const Subscripts& at, const auto* values)");
-    return statements(is_real);
-  }
-
-  void between() {
-    const std::string type = cuda_type(op_, dsl::Kind::complex);
-    FunctionWriter function(kernel_, fft_.nest, 1, resolver("value"));
-    function.begin_with("constexpr int e = 0;");
-    function.add(
-        fmt::format("return convert<{}>({});", type, function.value(fft_.second->operands[0])));
-    function.define(fmt::format("auto between(const Subscripts& at, {} value)", type));
-  }
-
- private:
-  int vector(bool is_real) const {
-    return is_real && fft_.is_packed && kernel_.is_regular() ? 2 : 1;
-  }
-
-  // A subscript is `Stepped`, which the language's functions do not take.
-  Resolver resolver(const char* transformed) const {
-    return [this, transformed](const dsl::Expr& expr) -> std::optional<std::string> {
-      if (expr.as<dsl::Transform>()) return transformed;
-      const auto* value = expr.as<dsl::IndexValue>();
-      const auto axis = value ? position_in(fft_.nest.batch, value->index) : std::nullopt;
-      if (axis) return fmt::format("int(at.batch[{}])", *axis);
-      return std::nullopt;
-    };
-  }
-
-  std::string statements(bool is_real) const {
-    return fmt::format("Statements<Elements::{}, {}>{{}}",
-                       !is_real         ? "complex"
-                       : fft_.is_packed ? "real_pairs"
-                                        : "real",
-                       vector(is_real));
-  }
-
-  std::string workspace(const char* name, const Storage& home) {
-    const Extents& strides = home.strides;
-    return fmt::format("Workspace<Config::Real, {}, {}, {}, {}>{{{}}}", strides[0], strides[1],
-                       strides[2], strides[3],
-                       kernel_.pointer(cuda_type(op_, dsl::Kind::complex), name, home.buffer));
-  }
-
-  KernelWriter& kernel_;
-  const FftProblem& fft_;
-  const dsl::Op& op_;
-};
-
 bool has_between(const Stage& stage) {
   return std::ranges::count(stage.actions, Action::Kind::between, &Action::kind) > 0;
 }
@@ -249,16 +171,38 @@ void emit(Program& program, const FftProblem& fft, const PassLaunch& launch, boo
   for (const Stage& stage : launch.stages) stages.push_back(StageWriter(fft, launch, stage).text());
   kernel.alias("Pass", fmt::format("Stages<\n      {}>", join(stages, ",\n      ")));
 
-  EndWriter ends(kernel, fft);
+  EndWriter ends(kernel, program, fft);
   const std::string from = ends.load(launch.from);
-  if (std::ranges::any_of(launch.stages, has_between)) ends.between();
+  const bool turns = std::ranges::any_of(launch.stages, has_between);
+  if (turns) ends.between();
   const std::string to = ends.store(launch.to);
+  const std::int64_t sharing = blocks.evaluate(fft.problem.extents);
+  const std::string totals = ends.riders(turns, launch.to.kind == Storage::Kind::statement,
+                                         fft.totals_by_batch() ? blocks.factor : sharing, sharing);
+
+  // With so few blocks on a multiprocessor, memory would idle while they compute.
+  const bool prefetches = regular && pass.resident <= 2 && launch.stages.size() > 1;
+  kernel.constant("prefetches", prefetches);
+  if (prefetches) ends.prefetch(launch.from);
+  const Target& target = fft.problem.target;
+  const double bytes = 1.0 * sharing * pass.slots * fft.point_bytes * fft.members.size();
+  const int ahead = target.miss_share(2 * bytes) > 0 ? target.multiprocessors * pass.resident : 0;
+
+  kernel.constant("members", static_cast<int>(fft.members.size()));
+  // Rounded up for each member, as the grid's digits are.
+  if (!fft.batch.empty() && fft.members.size() > 1) {
+    dsl::Extent all = fft.batch.front();
+    for (const dsl::Extent& extent : std::span(fft.batch).subspan(1)) all = {'*', all, extent};
+    blocks = {blocks.factor, {{all, blocks.divisor}}};
+  }
+  blocks.factor *= std::ssize(fft.members);
   kernel
-      .finish(variant,
-              {batch_argument(kernel, fft.batch),
-               kernel.pointer("const void", "tables", launch.tables), from, to},
-              blocks)
-      .shared_bytes = static_cast<int>(pass.slots * fft.point_bytes);
+      .finish(
+          variant,
+          {batch_argument(kernel, fft.batch), kernel.pointer("const void", "tables", launch.tables),
+           from, to, totals, kernel.integer("ahead", ahead)},
+          blocks)
+      .shared_bytes = std::max(static_cast<int>(pass.slots * fft.point_bytes), ends.totals_bytes());
 }
 
 }  // namespace spartile::compiler::fft

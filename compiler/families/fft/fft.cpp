@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "compiler/codegen/function_writer.hpp"
 #include "compiler/families/fft/launches.hpp"
 #include "compiler/families/fft/pass.hpp"
 #include "compiler/families/fft/split.hpp"
@@ -20,15 +21,15 @@ using namespace fft;
 
 constexpr std::int64_t hopeless_points = std::int64_t{1} << 40;
 
-std::string name_of(const dsl::Expr& call) {
-  const dsl::Transform& transform = *call.as<dsl::Transform>();
+std::string name_of(const dsl::Transform& transform) {
   return fmt::format("{}{}fft", transform.inverse ? "i" : "", transform.real ? "r" : "");
 }
 
 std::string summary(const FftProblem& fft) {
-  return fmt::format("{}: {}{} of {}", fft.problem.op.tensors[fft.statement().target].name,
-                     name_of(*fft.first), fft.second ? " and " + name_of(*fft.second) : "",
-                     shape_text(std::span(fft.signal).last(fft.transform().axes)));
+  return fmt::format("{}: {}{} of {}{}", output_names(fft.problem.op, fft.nest),
+                     name_of(fft.transform()), fft.second() ? " and " + name_of(*fft.second()) : "",
+                     shape_text(std::span(fft.signal).last(fft.transform().axes)),
+                     fft.riders.empty() ? "" : ", with reductions on the way");
 }
 
 FftSchedule schedule_of(const std::vector<Pass>& passes) {

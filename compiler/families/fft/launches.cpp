@@ -47,10 +47,11 @@ bool can_work_in_place(const PassLaunch& launch) {
 // Whether the target can hold the volume in between, which saves the memory of a workspace.
 bool can_use_output(const FftProblem& fft) {
   const dsl::Op& op = fft.problem.op;
-  const dsl::Statement& statement = fft.statement();
-  const dsl::Expr& result = fft.second ? *fft.second : *fft.first;
-  return op.tensors[statement.target].type == op.working_type(dsl::Kind::complex) &&
-         result.kind == dsl::Kind::complex && !fft.read_later.contains(statement.target);
+  return std::ranges::all_of(fft.members, [&](const Member& member) {
+    const dsl::TensorId target = member.statement.target;
+    return op.tensors[target].type == op.working_type(dsl::Kind::complex) &&
+           member.result().kind == dsl::Kind::complex && !member.read_later.contains(target);
+  });
 }
 
 // Rows start on a line of the cache, unless that would much enlarge the volume.
@@ -66,7 +67,9 @@ Extents strides_for(const FftProblem& fft, const Extents& extents) {
 // From the last launch to the first, each works in place if it can, and else changes buffers.
 void assign_storage(Program& program, const FftProblem& fft, PassLaunches& launches) {
   const bool may_use_output = can_use_output(fft);
-  const bool starts_in_output = tensors_read(*fft.first).contains(fft.statement().target);
+  const bool starts_in_output = std::ranges::any_of(fft.members, [](const Member& member) {
+    return tensors_read(*member.first).contains(member.statement.target);
+  });
   const Extents result = launches.back().stages.back().exit.extents;
   std::vector<BufferId> workspaces;
   for (std::size_t number = launches.size() - 1; number > 0; --number) {
@@ -85,7 +88,8 @@ void assign_storage(Program& program, const FftProblem& fft, PassLaunches& launc
               ? launch.to
               : Storage{Storage::Kind::workspace, workspaces[which], strides_for(fft, extents)};
       std::int64_t& bytes = program.buffers[launch.from.buffer].bytes;
-      bytes = std::max(bytes, extents[0] * launch.from.strides[0] * fft.point_bytes);
+      bytes = std::max(
+          bytes, std::ssize(fft.members) * extents[0] * launch.from.strides[0] * fft.point_bytes);
     }
     launches[number - 1].to = launch.from;
   }
@@ -98,9 +102,9 @@ PassLaunches sequence(const FftProblem& fft, const std::vector<Pass>& passes) {
   // The real axis is transformed first in a forward transform, and last in an inverse one.
   const dsl::Transform& first = fft.transform();
   PassLaunches launches = oriented(there, first.real && first.inverse, first.inverse);
-  if (fft.second == nullptr) return launches;
+  if (fft.second() == nullptr) return launches;
 
-  const PassLaunches back = oriented(there, true, fft.second->as<dsl::Transform>()->inverse);
+  const PassLaunches back = oriented(there, true, fft.second()->inverse);
   Stages& turning = launches.back().stages;
   turning.back().actions.push_back({Action::Kind::between, turning.back().exit});
   append(turning, back.front().stages);
@@ -112,8 +116,11 @@ void require_memory(const Program& program, const FftProblem& fft, double more) 
   const Problem& problem = fft.problem;
   double bytes = more;
   for (const Buffer& buffer : program.buffers) bytes += buffer.bytes;
-  std::set<dsl::TensorId> tensors = tensors_read(fft.statement().value);
-  tensors.insert(fft.statement().target);
+  std::set<dsl::TensorId> tensors;
+  for (const Member& member : fft.members) {
+    tensors.merge(tensors_read(member.statement.value));
+    tensors.insert(member.statement.target);
+  }
   for (const dsl::TensorId id : tensors) {
     const dsl::Tensor& tensor = problem.op.tensors[id];
     if (tensor.role != dsl::Tensor::Role::let)

@@ -53,7 +53,7 @@ int registers_of(const FftProblem& fft, const Pass& pass) {
     registers = std::max(registers, registers_for(radix, pass.points, fft.point_bytes));
   }
   // Untangling, and the statements between two transforms, come on top of a butterfly's own.
-  return registers + (fft.is_packed || fft.second ? 8 : 0);
+  return registers + (fft.is_packed || fft.second() ? 8 : 0);
 }
 
 Pass start_pass(const FftProblem& fft, const Tile& tile, std::vector<int> radices, int padding) {

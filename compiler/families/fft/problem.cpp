@@ -12,21 +12,41 @@ constexpr std::int64_t longest_chirp = std::int64_t{1} << 23;
 
 }  // namespace
 
+Member::Member(const dsl::Op& op, const dsl::Statement& own)
+    : statement(own),
+      nest{.statements = {own},
+           .feature = own.indices.back(),
+           .batch = {own.indices.begin(), own.indices.end() - 1}},
+      first(transform_in(own.value)),
+      is_stored(op.tensors[own.target].role != dsl::Tensor::Role::let ||
+                op.tensors[own.target].is_copy ||
+                std::ranges::any_of(op.statements, [&](const dsl::Statement& other) {
+                  return tensors_read(other.value).contains(own.target);
+                })) {
+  if (const dsl::Expr* inner = transform_in(first->operands[0]))
+    second = std::exchange(first, inner);
+  dsl::Expr later = own.value;
+  walk(later, [&](dsl::Expr& part) {
+    if (part == *first) part.operands.clear();
+  });
+  read_later = tensors_read(later);
+}
+
 FftProblem::FftProblem(const StepProblem& given, FftSchedule schedule)
     : step(given),
       asked(std::move(schedule)),
       problem(step.problem),
       nest(step.nest),
-      first(transform_in(statement().value)),
+      riders(std::ranges::find_if(nest.statements, &dsl::Statement::is_rider),
+             nest.statements.end()),
       point_bytes(static_cast<int>(size_of(problem.op.working_type(dsl::Kind::complex)))) {
-  if (const dsl::Expr* inner = transform_in(first->operands[0])) {
-    second = std::exchange(first, inner);
+  for (const dsl::Statement& own : nest.statements) {
+    if (own.is_rider()) {
+      members.front().read_later.merge(tensors_read(own.value));
+    } else {
+      members.emplace_back(problem.op, own);
+    }
   }
-  dsl::Expr later = statement().value;
-  walk(later, [&](dsl::Expr& part) {
-    if (part == *first) part.operands.clear();
-  });
-  read_later = tensors_read(later);
   batch.assign(transform().shape.begin(), transform().shape.end() - transform().axes);
   for (const dsl::Extent& extent : batch) signal[0] *= problem.value_of(extent);
   std::ranges::copy(problem.lengths_of(transform()), signal.end() - transform().axes);

@@ -15,11 +15,31 @@ using Extents = std::array<std::int64_t, axis_count>;
 
 /// A statement with one transform, or two in a row, and element-wise work before, between and
 /// after.
+struct Member {
+  Member(const dsl::Op& op, const dsl::Statement& own);
+
+  const dsl::Expr& result() const { return second ? *second : *first; }
+
+  const dsl::Statement& statement;
+  LoopNest nest;  ///< Of this statement alone.
+  const dsl::Expr* first;
+  const dsl::Expr* second = nullptr;
+  std::set<dsl::TensorId> read_later;  ///< Once the first transform has begun.
+  bool is_stored;                      ///< False for a `let` that only riders read.
+};
+
+/// Members with the same transforms, which share their launches, or one member and its riders.
 struct FftProblem {
   FftProblem(const StepProblem& given, FftSchedule schedule);
 
   const dsl::Statement& statement() const { return nest.statements.front(); }
-  const dsl::Transform& transform() const { return *first->as<dsl::Transform>(); }
+  const dsl::Transform& transform() const { return *members.front().first->as<dsl::Transform>(); }
+  /// Or null.
+  const dsl::Transform* second() const {
+    return members.front().second ? members.front().second->as<dsl::Transform>() : nullptr;
+  }
+  /// Whether the riders have a total for each transform of the batch.
+  bool totals_by_batch() const { return !riders.empty() && !riders.front().indices.empty(); }
 
   /// Whether the axis has a prime too large for a butterfly, and so takes Bluestein's method.
   bool chirps(int axis) const { return working[axis] != lengths[axis]; }
@@ -34,9 +54,8 @@ struct FftProblem {
   const FftSchedule asked;
   const Problem& problem;
   const LoopNest& nest;
-  const dsl::Expr* first;
-  const dsl::Expr* second = nullptr;
-  std::set<dsl::TensorId> read_later;  ///< Once the first transform has begun.
+  std::vector<Member> members;
+  std::span<const dsl::Statement> riders;
   int point_bytes;
   std::vector<dsl::Extent> batch;
   /// Whether neighbouring real samples travel as one complex point, which halves the last axis.

@@ -13,6 +13,7 @@ Tile::Tile(const FftProblem& fft, std::vector<Piece> transformed, std::int64_t l
   const auto add = [&](BatchAxis batch_axis, bool is_whole_axis) {
     // The batch's size is an argument, so that one kernel serves them all.
     const bool is_open = batch_axis.axis == 0 && !fft.batch.empty();
+    if (is_open && fft.totals_by_batch()) lines = 1;
     batch_axis.chunk = is_open ? lines : std::min(batch_axis.extent, lines);
     // A kernel can bound an axis by its coordinate, but not one factor of an axis.
     while (!is_whole_axis && batch_axis.extent % batch_axis.chunk != 0) --batch_axis.chunk;

@@ -51,7 +51,7 @@ double points_in(const Extents& extents) {
 // For each point: what the spec reads once the first transform has begun.
 double bytes_read_later(const FftProblem& fft) {
   double bytes = 0;
-  for (const dsl::TensorId id : fft.read_later) {
+  for (const dsl::TensorId id : fft.members.front().read_later) {
     const dsl::Tensor& tensor = fft.problem.op.tensors[id];
     if (std::ssize(tensor.shape) >= fft.transform().axes) bytes += size_of(tensor.type);
   }
@@ -62,7 +62,10 @@ double bytes_read_later(const FftProblem& fft) {
 Work work_of(const FftProblem& fft, const Tile& tile, const BlockWork& block, double loaded,
              double stored) {
   const Target& target = fft.problem.target;
-  const double blocks = std::max<std::int64_t>(tile.blocks(), 1);
+  const double members = fft.members.size();
+  const double blocks = members * std::max<std::int64_t>(tile.blocks(), 1);
+  loaded *= members;
+  stored *= members;
   const double waste = waste_of(1.0 * run_length(tile) * fft.point_bytes);
   Work work = Work::of_grid(target, blocks, block.warps * warp_size, block.registers,
                             block.slots * fft.point_bytes);
@@ -155,9 +158,9 @@ int resident_warps(int registers) {
 std::vector<Work> tile_work(const FftProblem& fft, Radices& radices, const Tile& tile) {
   const Piece& piece = tile.pieces.back();
   // A transform that follows retraces the passes, and shares the launch of the last.
-  const bool turns = fft.second != nullptr && is_last(fft, piece);
+  const bool turns = fft.second() != nullptr && is_last(fft, piece);
   const int launches =
-      (fft.second && !turns ? 2 : 1) * (fft.chirps(piece.axis) && piece.rest > 1 ? 2 : 1);
+      (fft.second() && !turns ? 2 : 1) * (fft.chirps(piece.axis) && piece.rest > 1 ? 2 : 1);
   const BlockWork block = rough_block(fft, radices, tile, turns ? 2 : 1);
   if (block.slots > fft.most_points()) return {};
   const double points = points_in(tile.entry);

@@ -87,7 +87,8 @@ class TraversalWriter {
     KernelWriter kernel = open("components");
     kernel.constant("first_way_sends_along_rows", line_of(statement_).by_column);
     const BufferId has_one_way_edge = program_.add_scratch(sizeof(unsigned));
-    const BufferId links = program_.add_scratch(problem_.value_of(traversal_.vertices()) * sizeof(unsigned));
+    const BufferId links =
+        program_.add_scratch(problem_.value_of(traversal_.vertices()) * sizeof(unsigned));
     finish(kernel, {kernel.lines({nest_.pattern, nest_.row}),
                     designated({kernel.integer("vertices", traversal_.vertices()),
                                 kernel.pointer("unsigned", "links", links),
@@ -101,7 +102,8 @@ class TraversalWriter {
 
   void add_links() {
     KernelWriter kernel = open("links");
-    write_store(kernel, {parents_of(statement_), statement_.indices}, "store_parent(const Point& at, int value)");
+    write_store(kernel, {parents_of(statement_), statement_.indices},
+                "store_parent(const Point& at, int value)");
     finish(kernel, {edge_lists(kernel, true), kernel.pointer("const void", "final_keys", keys_),
                     plan_argument(kernel, per_node(sizeof(std::uint64_t)), no_id)});
   }
@@ -132,11 +134,13 @@ class TraversalWriter {
     FunctionWriter send(kernel, way, 1, sender_value());
     const std::optional<Expr> reversal = reversal_in(problem_.op, statement);
     if (reversal && reversal_flag_ == no_id) {
-      reversal_flag_ = program_.add_error_flag(Error::Kind::input, reversal_message(traversal_.name()));
+      reversal_flag_ =
+          program_.add_error_flag(Error::Kind::input, reversal_message(traversal_.name()));
     }
     const std::string value = send.value(statement.value.operands[0]);
     send.add(fmt::format("return {{{}, {}}};", value, reversal ? send.value(*reversal) : "false"));
-    send.define(fmt::format("Offer<Config::Value> message(Way<{}>, const Point& at, Config::Value sent)", number));
+    send.define(fmt::format(
+        "Offer<Config::Value> message(Way<{}>, const Point& at, Config::Value sent)", number));
   }
 
   // A reduction names what a vertex receives, so messages are sent the other way.
@@ -153,8 +157,9 @@ class TraversalWriter {
   void add_space() {
     const bool has_buckets = schedule_.buckets == Buckets::adaptive;
     // A node is spawned at most once in a round, so this much room is always enough.
-    const std::int64_t capacity = std::min<std::int64_t>(
-        {traversal_.nodes, traversal_.edges / (*schedule_.spawn + 1), schedule_.queue.value_or(INT32_MAX)});
+    const std::int64_t capacity =
+        std::min<std::int64_t>({traversal_.nodes, traversal_.edges / (*schedule_.spawn + 1),
+                                schedule_.queue.value_or(INT32_MAX)});
     space_ = {.stamps = per_node(sizeof(unsigned)),
               .is_piled = per_node(sizeof(unsigned), has_buckets),
               .parents = per_node(sizeof(std::uint64_t), messages_.may_gain),
@@ -165,31 +170,33 @@ class TraversalWriter {
               .progress = program_.add_scratch(progress_bytes)};
     space_.queues.capacity = capacity;
     if (messages_.may_gain) {
-      divergence_flag_ = program_.add_error_flag(Error::Kind::device, divergence_message(traversal_.name()));
+      divergence_flag_ =
+          program_.add_error_flag(Error::Kind::device, divergence_message(traversal_.name()));
     }
   }
 
   std::string plan_argument(KernelWriter& kernel, BufferId keys, BufferId is_needed) const {
     // Nodes enough for about two edges to a lane.
-    const std::int64_t least_per_warp =
-        power_of_two_within(64 * traversal_.nodes / std::max<std::int64_t>(traversal_.edges, 1), 1, 32);
+    const std::int64_t least_per_warp = power_of_two_within(
+        64 * traversal_.nodes / std::max<std::int64_t>(traversal_.edges, 1), 1, 32);
     const std::string space = designated(
         {kernel.pointer("void", "keys", keys), kernel.pointer("unsigned", "stamps", space_.stamps),
          kernel.pointer("unsigned", "is_piled", space_.is_piled),
          kernel.pointer("unsigned long long", "parents", space_.parents),
-         kernel.pointer("Span", "lists", space_.lists), kernel.pointer("unsigned", "piles", space_.piles),
+         kernel.pointer("Span", "lists", space_.lists),
+         kernel.pointer("unsigned", "piles", space_.piles),
          ".queues = " + queue_argument(kernel, space_.queues),
          kernel.pointer("RoundTally", "tallies", space_.tallies)});
-    return designated(
-        {kernel.integer("vertices", traversal_.vertices()), kernel.integer("least_per_warp", least_per_warp),
-         ".space = " + space, kernel.pointer("void", "progress", space_.progress),
-         kernel.pointer("unsigned", "barrier", barrier_),
-         kernel.pointer("unsigned", "error_flag", divergence_flag_),
-         kernel.pointer("unsigned", "reversal_error_flag", reversal_flag_),
-         kernel.pointer("unsigned long long", "rounds_run", rounds_),
-         kernel.pointer("unsigned long long", "edges_relaxed", edges_),
-         kernel.integer("is_first", variant_.launches.empty()),
-         kernel.pointer("const unsigned", "is_needed", is_needed)});
+    return designated({kernel.integer("vertices", traversal_.vertices()),
+                       kernel.integer("least_per_warp", least_per_warp), ".space = " + space,
+                       kernel.pointer("void", "progress", space_.progress),
+                       kernel.pointer("unsigned", "barrier", barrier_),
+                       kernel.pointer("unsigned", "error_flag", divergence_flag_),
+                       kernel.pointer("unsigned", "reversal_error_flag", reversal_flag_),
+                       kernel.pointer("unsigned long long", "rounds_run", rounds_),
+                       kernel.pointer("unsigned long long", "edges_relaxed", edges_),
+                       kernel.integer("is_first", variant_.launches.empty()),
+                       kernel.pointer("const unsigned", "is_needed", is_needed)});
   }
 
   Program& program_;

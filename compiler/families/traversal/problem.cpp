@@ -20,24 +20,25 @@ Traversal::Traversal(const StepProblem& step, const TraversalSchedule& asked)
       messages(messages_of(nest)),
       nodes(problem.element_count(statement().target)),
       edges(problem.value_of(problem.entry_count(nest.pattern))) {
-    if (nodes > INT32_MAX) {
-      reject("'relax' takes at most {} values, and '{}' has {}", INT32_MAX, name(), nodes);
-    }
-    if (nest.second) edges += problem.value_of(problem.entry_count(nest.second->pattern));
-    if (edges > INT32_MAX) {
-      reject("'relax' takes at most {} entries in both of its reductions, and '{}' has {}",
-             INT32_MAX, name(), edges);
-    }
-    edges *= nodes / std::max<std::int64_t>(problem.value_of(vertices()), 1);
-    // Spawned blocks are counted in 32 bits.
-    if (constexpr std::int64_t most_edges = 1LL << 36; edges > most_edges) {
-      reject("'relax' takes at most {} edges over all of a batch, and '{}' has {}", most_edges,
-             name(), edges);
-    }
+  if (nodes > INT32_MAX) {
+    reject("'relax' takes at most {} values, and '{}' has {}", INT32_MAX, name(), nodes);
+  }
+  if (nest.second) edges += problem.value_of(problem.entry_count(nest.second->pattern));
+  if (edges > INT32_MAX) {
+    reject("'relax' takes at most {} entries in both of its reductions, and '{}' has {}", INT32_MAX,
+           name(), edges);
+  }
+  edges *= nodes / std::max<std::int64_t>(problem.value_of(vertices()), 1);
+  // Spawned blocks are counted in 32 bits.
+  if (constexpr std::int64_t most_edges = 1LL << 36; edges > most_edges) {
+    reject("'relax' takes at most {} edges over all of a batch, and '{}' has {}", most_edges,
+           name(), edges);
+  }
 
-  // With `d[u] + 1`, a round's values are all alike, so rounds are buckets already. A pull needs the
-  // transpose, which would take longer to build in each run than the pull saves.
-  const bool is_planned = problem.indexed_on(nest.pattern) == IndexedOn::host &&
+  // With `d[u] + 1`, a round's values are all alike, so rounds are buckets already. A pull needs
+  // the transpose, which would take longer to build in each run than the pull saves.
+  const bool is_planned =
+      problem.indexed_on(nest.pattern) == IndexedOn::host &&
       (!nest.second || problem.indexed_on(nest.second->pattern) == IndexedOn::host);
   schedule = merged<TraversalSchedule>(
       {.buckets = messages.counts_hops ? Buckets::none : Buckets::adaptive,

@@ -7,7 +7,8 @@ namespace {
 
 StepReport report_of(const Traversal& traversal) {
   const dsl::Messages& messages = traversal.messages;
-  StepReport report{fmt::format("{}: relaxed along the edges of {} until nothing changes", traversal.name(),
+  StepReport report{fmt::format("{}: relaxed along the edges of {} until nothing changes",
+                                traversal.name(),
                                 traversal.problem.op.tensors[traversal.nest.pattern].name)};
   report.statistics = {{"values", traversal.nodes}, {"edges", traversal.edges}};
   if (messages.joins_components) {
@@ -15,12 +16,14 @@ StepReport report_of(const Traversal& traversal) {
         "The message is the sender's value, so edges that lead both ways are joined in one pass.");
   }
   if (messages.is_undirected) return report;
-  report.reasons.push_back(fmt::format(
-      "All rounds run in one launch of at most {} blocks, {}.", traversal.blocks(),
-      traversal.schedule.buckets == Buckets::adaptive ? "and the best values send first"
-                                                      : "and every value that changes sends at once"));
+  report.reasons.push_back(fmt::format("All rounds run in one launch of at most {} blocks, {}.",
+                                       traversal.blocks(),
+                                       traversal.schedule.buckets == Buckets::adaptive
+                                           ? "and the best values send first"
+                                           : "and every value that changes sends at once"));
   if (traversal.schedule.direction == Direction::both) {
-    report.reasons.emplace_back("If all starting values are alike, a wide frontier is pulled from.");
+    report.reasons.emplace_back(
+        "If all starting values are alike, a wide frontier is pulled from.");
   }
   if (traversal.has_links()) report.reasons.emplace_back("A second traversal finds the parents.");
   return report;
@@ -36,7 +39,8 @@ class TraversalPlanner {
     return nest.statements.front().is_relax();
   }
 
-  TraversalPlanner(const StepProblem& step, const Schedule& asked) : step_(step), traversal_(step, asked) {
+  TraversalPlanner(const StepProblem& step, const Schedule& asked)
+      : step_(step), traversal_(step, asked) {
     if (asked.path) {
       step.decision.why_not[&keys::path] =
           asked.path == Path::dynamic ? "" : "'relax' takes auto or dynamic";
@@ -58,7 +62,8 @@ class TraversalPlanner {
   std::vector<Schedule> variations(const Schedule& /*option*/) const {
     const Schedule& own = traversal_.schedule;
     std::vector<Schedule> all;
-    for (const int blocks : {step_.problem.target.multiprocessors, 32, 8}) all.push_back({.blocks = blocks});
+    for (const int blocks : {step_.problem.target.multiprocessors, 32, 8})
+      all.push_back({.blocks = blocks});
     if (traversal_.messages.is_undirected) return all;
     all.push_back({.buckets = own.buckets == Buckets::none ? Buckets::adaptive : Buckets::none});
     if (own.direction == Direction::both) all.push_back({.direction = Direction::push});

@@ -73,8 +73,9 @@ Work components_work(const Traversal& traversal) {
   const double nodes = traversal.nodes;
   Work work = grid_of(traversal);
   const double lanes = work.warps() * warp_size;
-  work.add_warps(work.warps(), setup + per_node * nodes / lanes +
-                                   (per_entry + (traversal.nest.second ? 0 : mirroring)) * entries / lanes);
+  work.add_warps(work.warps(),
+                 setup + per_node * nodes / lanes +
+                     (per_entry + (traversal.nest.second ? 0 : mirroring)) * entries / lanes);
   work.grid_barriers = 3;
   work.add_loads(4 * entries + 20 * nodes);
   work.global_load_bytes += 2 * entries * sector_bytes;
@@ -116,7 +117,8 @@ Work rounds_work(const Traversal& traversal, bool has_buckets, bool may_pull) {
     unexplored -= sent;
     unreached -= level.vertices * batch;
     const bool was_alone = std::exchange(
-        is_alone, work.blocks == 1 || sent / rounds_per_level <= most_edges_alone(*traversal.schedule.threads, is_alone));
+        is_alone, work.blocks == 1 || sent / rounds_per_level <=
+                                          most_edges_alone(*traversal.schedule.threads, is_alone));
     if (may_pull && is_worth_pulling(sent, unexplored, nodes)) {
       sent = std::min(std::max(unexplored, 0.0), pulled_per_node * unreached);
     }
@@ -150,7 +152,8 @@ std::vector<Work> traversal_work(const Traversal& traversal) {
   if (traversal.messages.is_undirected) return {components_work(traversal)};
   // Every edge is taken to lead both ways.
   if (traversal.messages.joins_components) return {components_work(traversal), grid_of(traversal)};
-  std::vector work{rounds_work(traversal, schedule.buckets == Buckets::adaptive, schedule.direction == Direction::both)};
+  std::vector work{rounds_work(traversal, schedule.buckets == Buckets::adaptive,
+                               schedule.direction == Direction::both)};
   if (traversal.has_links()) work.push_back(rounds_work(traversal, false, false));
   return work;
 }
