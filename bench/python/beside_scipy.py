@@ -35,7 +35,7 @@ SHAPES = [
 
 
 def graphs() -> Iterator[tuple[str, scipy.sparse.csr_array]]:
-    """Undirected, with lengths from 0 to 1. A road map is a grid that lacks a third of its edges."""
+    """Undirected, with lengths from 0 to 1. A road map is a grid less a third of its edges."""
     random = np.random.default_rng(0)
     for size in 100_000, 1_000_000:
         side = int(size**0.5)
@@ -63,7 +63,7 @@ def transform(function: str, shape: tuple[int, ...]) -> Any:
 
 
 def graph_cases(graph: scipy.sparse.csr_array) -> Iterator[tuple[str, Action, Action, Action]]:
-    """Ours, SciPy's quickest, and what ours must give. SciPy gets f64, which it would convert to."""
+    """Ours, SciPy's quickest, and the right result. SciPy gets f64, to spare it a conversion."""
     ours = spartile.Sparse(graph)
     labels = csgraph.connected_components(graph)[1]
     source = int(np.argmax(labels == np.argmax(np.bincount(labels))))

@@ -25,7 +25,7 @@ class VoxelBuffer:
         }
         self._loaded: Coordinates | None = None
         self._loads = 0
-        # Every load rebuilds all derived voxels, so those that none of so many has used are dropped.
+        # Every load rebuilds all derived voxels, so any left unused for so many are dropped.
         self._most_idle_loads = 16
         self._last_used: dict[tuple[Window, ...], int] = {}
         self.plans = _native.PlanCache()

@@ -26,13 +26,15 @@ __device__ Totals merge_lanes(Totals totals) {
 // Calls `finish(totals)` in one thread of the blocks that share a result.
 template <int Threads, class Totals, class Finish>
 __device__ void finish_totals(const TotalsPlan& plan, Totals totals, Finish finish) {
-  Totals* const of_warps = &dynamic_shared<Totals>();
   totals = merge_lanes(totals);
-  __syncthreads();  // The last stage is done with shared memory.
-  if (lane_id() == 0) of_warps[threadIdx.x / warp_size] = totals;
-  __syncthreads();
-  if (warp_id() > 0) return;
-  totals = merge_lanes(lane_id() < Threads / warp_size ? of_warps[lane_id()] : Totals{});
+  if constexpr (Threads > warp_size) {
+    Totals* const of_warps = &dynamic_shared<Totals>();
+    __syncthreads();  // The last stage is done with shared memory.
+    if (lane_id() == 0) of_warps[threadIdx.x / warp_size] = totals;
+    __syncthreads();
+    if (warp_id() > 0) return;
+    totals = merge_lanes(lane_id() < Threads / warp_size ? of_warps[lane_id()] : Totals{});
+  }
 
   const unsigned result = blockIdx.x / plan.sharing;
   Totals* const partials = static_cast<Totals*>(plan.partials);

@@ -63,7 +63,7 @@ TEST_CASE("a transform may overwrite its input", "[sanitize]") {
   check(op, {{"x", Shape{6, 6}}}, {{"lengths", op.name() == "transposed" ? "6" : "12_3"}});
 }
 
-TEST_CASE("what cannot join a transform's passes runs beside them") {
+TEST_CASE("a transform that needs another's total runs after it, and an unused one not at all") {
   const Op op = parse(R"(op f(x: f32[N], kernel: i32[N]) -> (y: c64[N], energy: f32) {
     let p = fft(x, axes = 1)
     let q = fft(kernel, axes = 1)
@@ -72,7 +72,7 @@ TEST_CASE("what cannot join a transform's passes runs beside them") {
     let product[k] = p[k] * conj(q[k]) / energy
     y = ifft(product, axes = 1) })")
                     .op();
-  CHECK(launches_of(check(op, {{"N", 10}})) == 3);
+  CHECK(launches_of(check(op, {{"N", 10}})) == 2);
 }
 
 TEST_CASE("transforms take any strides, and batches that change") {

@@ -98,7 +98,9 @@ Work rounds_work(const Traversal& traversal, bool has_buckets, bool may_pull) {
   constexpr double setup = 260;
   constexpr double per_node = 100;
   constexpr double idle_round = 120;
-  constexpr double sending = 400;
+  constexpr double sending = 460;
+  constexpr double pulling = 450;  // For each warp's worth of nodes.
+  constexpr double gathered_sectors = 16;
   constexpr double per_edge = 2;
   constexpr double pulled_per_node = 4;
   // Each bucket takes rounds of its own, and some values send more than once.
@@ -119,10 +121,12 @@ Work rounds_work(const Traversal& traversal, bool has_buckets, bool may_pull) {
     const bool was_alone = std::exchange(
         is_alone, work.blocks == 1 || sent / rounds_per_level <=
                                           most_edges_alone(*traversal.schedule.threads, is_alone));
+    const double warps = is_alone ? work.warps_per_block : work.warps();
     if (may_pull && is_worth_pulling(sent, unexplored, nodes)) {
       sent = std::min(std::max(unexplored, 0.0), pulled_per_node * unreached);
+      in_first_warp += pulling * std::ceil(nodes / warp_size / warps);
+      work.warp_instructions += pulling * nodes / warp_size;
     }
-    const double warps = is_alone ? work.warps_per_block : work.warps();
     const double most = std::max(sent / rounds_per_level / warps,
                                  std::min(level.longest, 2.0 * *traversal.schedule.spawn));
     const double each = per_edge + message / warp_size;
@@ -130,8 +134,9 @@ Work rounds_work(const Traversal& traversal, bool has_buckets, bool may_pull) {
     in_first_warp += rounds_per_level * (idle_round + sending + each * most);
     work.warp_instructions += rounds_per_level * idle_round * warps + each * sent +
                               sending * std::min(sent / 64, warps * rounds_per_level);
-    // In each round, every warp reads the last one's tally.
+    // In each round, every warp reads the last one's tally, and its part of the list.
     work.direct_load_bytes += rounds_per_level * warps * 2 * sector_bytes;
+    work.global_load_bytes += rounds_per_level * warps * gathered_sectors * sector_bytes;
     edges += sent;
   }
   work.add_warps(work.warps(), in_every_warp);
