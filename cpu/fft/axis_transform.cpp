@@ -105,9 +105,9 @@ void AxisTransform::run_lines(const Tables<Real>& tables, const RunContext& cont
 void AxisTransform::run(const RunContext& context) const {
   const TensorMemory& source = context.tensors[pass_.source];
   const std::int64_t lines = source.shape.element_count() / source.shape[pass_.axis];
-  // A long, contiguous line goes alone, so that it stays in the cache. Its first two stages then
-  // have short vectors.
-  constexpr std::int64_t longest_in_batch = 4096;
+  // A long, contiguous line goes alone, so that it stays in the cache, and so do a few shorter
+  // ones. Its first two stages then have short vectors.
+  const std::int64_t longest_in_batch = lines < 4 * most_lines ? 255 : 4096;
   const bool is_last_axis = pass_.axis + 1 == source.shape.size();
   const std::int64_t together = is_last_axis && pass_.length > longest_in_batch ? 1 : most_lines;
   const double cycles = together * pass_.length * (4 + std::log2(pass_.length) / 2);

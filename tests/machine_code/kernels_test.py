@@ -107,3 +107,14 @@ def test_a_launch_overlaps_the_one_before_it_on_sm_90(tmp_path, architecture, ov
     done = spartile(tmp_path, *words, SPARTILE_TEMPLATES=str(tmp_path / "templates"))
     assert ("before griddepcontrol.wait" in done.stderr) == overlaps
     assert (done.returncode != 0) == overlaps
+
+
+@pytest.mark.parametrize(("side", "prefetching"), [(96, 0), (256, 1), (320, 2)])
+def test_a_pass_with_few_resident_blocks_fetches_ahead(tmp_path, side, prefetching):
+    words = f"emit fft3 X={side} Y={side} Z={side} --ptx --device sim --arch sm_90"
+    assert spartile(tmp_path, *words.split()).returncode == 0
+    cubins = [cubin_of(entry)[1] for entry in (tmp_path / "cache").rglob("*.kernel")]
+    passes = [[each.opcode for each in disassemble(cubin, tmp_path)] for cubin in cubins]
+    assert len(passes) == 2
+    assert not any(opcode.startswith(("LDL", "STL")) for code in passes for opcode in code)
+    assert sum(any(".PF" in opcode for opcode in code) for code in passes) == prefetching

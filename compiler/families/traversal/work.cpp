@@ -99,7 +99,7 @@ Work rounds_work(const Traversal& traversal, bool has_buckets, bool may_pull) {
   constexpr double per_node = 100;
   constexpr double idle_round = 120;
   constexpr double sending = 460;
-  constexpr double pulling = 450;  // For each warp's worth of nodes.
+  constexpr double pulling = 950;  // For each warp's worth of unreached nodes.
   constexpr double gathered_sectors = 16;
   constexpr double per_edge = 2;
   constexpr double pulled_per_node = 4;
@@ -122,16 +122,18 @@ Work rounds_work(const Traversal& traversal, bool has_buckets, bool may_pull) {
         is_alone, work.blocks == 1 || sent / rounds_per_level <=
                                           most_edges_alone(*traversal.schedule.threads, is_alone));
     const double warps = is_alone ? work.warps_per_block : work.warps();
+    double most = std::min(level.longest, 2.0 * *traversal.schedule.spawn);
+    double turn = sending;
     if (may_pull && is_worth_pulling(sent, unexplored, nodes)) {
       sent = std::min(std::max(unexplored, 0.0), pulled_per_node * unreached);
-      in_first_warp += pulling * std::ceil(nodes / warp_size / warps);
-      work.warp_instructions += pulling * nodes / warp_size;
+      most = 0;
+      turn = pulling * std::ceil(unreached / warp_size / warps);
+      work.warp_instructions += pulling * unreached / warp_size;
     }
-    const double most = std::max(sent / rounds_per_level / warps,
-                                 std::min(level.longest, 2.0 * *traversal.schedule.spawn));
+    most = std::max(most, sent / rounds_per_level / warps);
     const double each = per_edge + message / warp_size;
     work.grid_barriers += (is_alone != was_alone) + (is_alone ? 0 : rounds_per_level);
-    in_first_warp += rounds_per_level * (idle_round + sending + each * most);
+    in_first_warp += rounds_per_level * (idle_round + turn + each * most);
     work.warp_instructions += rounds_per_level * idle_round * warps + each * sent +
                               sending * std::min(sent / 64, warps * rounds_per_level);
     // In each round, every warp reads the last one's tally, and its part of the list.
