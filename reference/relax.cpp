@@ -84,10 +84,16 @@ void relax(const dsl::Instance& instance, std::span<const dsl::Statement> ways, 
   const double idle = is_whole ? INT32_MAX : HUGE_VAL;
   const double best = !is_whole ? NAN : sign > 0 ? double{INT32_MIN} : -double{INT32_MAX};
   const auto beats = [&](double first, double second) {
+    // As on the devices, -0 is less than 0.
+    if (!is_whole && first == second)
+      return std::signbit(sign * first) && !std::signbit(sign * second);
     return !std::isnan(second) && !(sign * first >= sign * second);
   };
   const std::int64_t step =
       values.strides()[*position_in(statement.indices, line_of(statement).anchor)];
+
+  const Error divergence(Error::Kind::device,
+                         dsl::divergence_message(instance.op.tensors[statement.target].name));
 
   for (std::int64_t batch = 0; batch < instance.element_count(statement.target) / vertices;
        ++batch) {
@@ -120,10 +126,8 @@ void relax(const dsl::Instance& instance, std::span<const dsl::Statement> ways, 
           has_improved[receiver] = true;
           enqueue(receiver);
           const bool saturates = sign * offered <= best && sign * sent > best;
-          if (saturates || (++improved % vertices == 0 && has_cycle(parents))) {
-            throw Error(Error::Kind::device,
-                        dsl::divergence_message(instance.op.tensors[statement.target].name));
-          }
+          if (saturates || (++improved % vertices == 0 && has_cycle(parents)))
+            throw Error(divergence);
         });
       }
     }
@@ -134,8 +138,12 @@ void relax(const dsl::Instance& instance, std::span<const dsl::Statement> ways, 
       const double value = values.get(place(edge.receiver)).real();
       return beats(value, sign * idle) && !beats(value, offer(edge));
     });
-    for (std::int32_t vertex = 0; vertex < vertices; ++vertex)
+    for (std::int32_t vertex = 0; vertex < vertices; ++vertex) {
+      const double value = values.get(place(vertex)).real();
+      if (has_improved[vertex] && parents[vertex] == nobody && sign * value < idle)
+        throw Error(divergence);
       links->set(place(vertex), parents[vertex]);
+    }
   }
 }
 

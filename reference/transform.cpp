@@ -118,10 +118,15 @@ bool run_transform(const dsl::Instance& instance, const dsl::Statement& statemen
     values =
         transform_axis({std::move(values), extent, stride}, extent, extent, transform->inverse);
   }
+  const bool is_real = transform->real && transform->inverse;
+  // A real signal has no imaginary part in the bins that are their own mirror images.
+  for (std::size_t first = 0; is_real && first < values.size(); first += bins) {
+    values[first].imag(0);
+    if (length % 2 == 0) values[first + length / 2].imag(0);
+  }
   if (transform->inverse)
     values = transform_axis({std::move(values), bins, 1}, length, length, true);
 
-  const bool is_real = transform->real && transform->inverse;
   for (std::int64_t at = 0; at < std::ssize(values); ++at) {
     arrays[statement.target].set(at, is_real ? values[at].real() : values[at]);
   }

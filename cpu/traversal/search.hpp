@@ -2,6 +2,8 @@
 // edges are handed to the interpreter in batches.
 #pragma once
 
+#include <cmath>
+
 #include "base/interrupt.hpp"
 #include "cpu/interpreter/interpreter.hpp"
 #include "cpu/traversal/traversal.hpp"
@@ -71,6 +73,13 @@ class Search {
             if (is_new) next_.push_back(receiver);
             if (is_new || sender < links[receiver]) links[receiver] = sender;
           });
+    }
+    // Only a cycle that gained leaves a value with no such path.
+    for (std::int32_t vertex = 0; vertex < std::ssize(keys_); ++vertex) {
+      if (hops[vertex] == INT32_MAX && keys_[vertex] < Keys::idle() &&
+          !std::isnan(Keys::value(keys_[vertex]))) {
+        throw Error(Error::Kind::device, dsl::divergence_message(traversal_.name));
+      }
     }
     return links;
   }

@@ -29,6 +29,7 @@ struct LinkOp {
   const Op& op;
   const typename Keys::Key* keys;
   unsigned batch_size;
+  unsigned* error_flag;
 
   __device__ auto key_of(int vertex, const Point& at) const {
     return keys[vertex * batch_size + at.feature];
@@ -47,7 +48,11 @@ struct LinkOp {
   }
 
   __device__ void store(const Point& at, Link link) const {
-    op.store(at, Keys::value(key_of(at.row, at)));
+    const auto key = key_of(at.row, at);
+    const auto value = Keys::value(key);
+    // Only a cycle that gained leaves a value with no path from a root. A NaN is no such gain.
+    if (link.hops == none && key < Keys::idle() && value == value) atomicOr(error_flag, 1);
+    op.store(at, value);
     op.store_parent(at, link.sender);
   }
 };
@@ -57,7 +62,8 @@ __device__ void links(const Op& op, const Batch<Rank>& batch,
                       const EdgeLists<Config::ways>& by_sender, const void* keys,
                       const RelaxPlan& plan) {
   using Linking = LinkOp<Config, Op>;
-  const Linking linking{op, static_cast<const typename Linking::Keys::Key*>(keys), batch.size()};
+  const Linking linking{op, static_cast<const typename Linking::Keys::Key*>(keys), batch.size(),
+                        plan.error_flag};
   relax<LinkConfig<Config>>(linking, batch, by_sender, {}, plan);
 }
 

@@ -43,3 +43,11 @@ TEST_CASE("the cpu device reports values that do not converge, and messages that
   CHECK_THAT(error_of("f32", "d[u] * G[u, v]", -1, Error::Kind::input),
              contains("order of the run"));
 }
+
+TEST_CASE("the cpu device gives no parents where a cycle has gained") {
+  const Op op = relax_op(levelling_cycle);
+  const Bindings bindings{{"G", pattern_of(3, {{1}, {2}, {1}})}, {"S", 1}};
+  CHECK_THAT(refusal([&] { run_on_cpu(op, bindings, complete_inputs(op, bindings)); },
+                     Error::Kind::device),
+             contains("did not converge"));
+}

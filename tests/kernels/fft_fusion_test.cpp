@@ -189,3 +189,11 @@ TEST_CASE("filters share their launches too, but not transforms that need each o
   CHECK(launches_of(check(spec.op("f"), {{"x", Shape{6, 8}}}, {{"passes", "2"}})) == 3);
   CHECK(launches_of(check(spec.op("chain"), {{"x", Shape{6, 8}}}, {{"passes", "2"}})) == 4);
 }
+
+TEST_CASE("irfft ignores the imaginary parts that a real signal cannot have") {
+  const Op op = parse("op f(x: c64[N / 2 + 1]) -> (y: f32[N]) { y = irfft(x, axes = 1) }").op();
+  for (const int length : {4, 5}) {
+    const HostArray x = array_of(c64, {3}, {{1, 1e20}, 1, {1, length == 4 ? 1e20 : 0}});
+    CHECK(check(op, {{"N", length}}, {}, {{"x", x}}).outputs.at("y").get(0).real() == Approx(1));
+  }
+}

@@ -277,6 +277,25 @@ TEST_CASE("a negative cycle is an error, long before as many rounds as there are
             Error::Kind::device) == error);
 }
 
+TEST_CASE("a cycle that gains and levels off leaves no tree of parents") {
+  const Op op = relax_op(levelling_cycle);
+  const Bindings bindings{{"G", pattern_of(3, {{1}, {2}, {1}})}, {"S", 1}};
+  CHECK_THAT(failure_of(op, bindings, {}).first, contains("did not converge"));
+  CHECK_THAT(refusal([&] { harness::exact_outputs(op, bindings, complete_inputs(op, bindings)); },
+                     Error::Kind::device),
+             contains("did not converge"));
+}
+
+TEST_CASE("a negative zero is less than zero") {
+  const Op op = parse(R"(op f(G: graph[V, V], start: f32[V]) -> (d: f32[V], parent: i32[V]) {
+    d[v] = start[v]
+    relax d[v], parent[v] = min(u in G[:, v]: d[u]) })")
+                    .op();
+  const Outcome outcome = check(op, {{"G", pattern_of(2, chain(2))}}, {},
+                                {{"start", array_of(ScalarType::f32, {2}, {-0.0, 0.0})}});
+  CHECK(values_of(outcome.outputs.at("parent")) == std::vector{-1., 0.});
+}
+
 TEST_CASE("negative edges on a path as long as the graph are no cycle") {
   Rows ring = chain(200);
   ring.back() = {0};

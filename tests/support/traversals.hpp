@@ -9,6 +9,10 @@ inline Op relax_op(const std::string& body) {
   return parse("op f(G: sparse f32[V, V], w: f32[V, S]) -> (" + body).op();
 }
 
+inline const std::string levelling_cycle =
+    "d: f32[V], p: i32[V]) { d[v] = where(v == 0, 9, inf) "
+    "relax d[v], p[v] = min(u in G[:, v]: max(d[u] - 1, 6)) }";
+
 inline const std::vector<std::string> relax_bodies{
     // Along rows, in another type, and from many sources with the vertex on either axis.
     "d: f64[V]) { d[v] = where(v == 3, 0, inf) relax d[v] = min(u in G[v]: d[u] + abs(G[v, u])) "

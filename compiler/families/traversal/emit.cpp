@@ -169,7 +169,7 @@ class TraversalWriter {
               .tallies = program_.add_scratch(round_tallies * round_tally_bytes),
               .progress = program_.add_scratch(progress_bytes)};
     space_.queues.capacity = capacity;
-    if (messages_.may_gain) {
+    if (messages_.may_gain || traversal_.has_links()) {
       divergence_flag_ =
           program_.add_error_flag(Error::Kind::device, divergence_message(traversal_.name()));
     }
