@@ -47,6 +47,12 @@ Json plan_json(const Op& op, const DeviceInfo& device, const Report& report) {
     object["architecture"] = "sm_" + std::to_string(device.architecture);
   }
   object["plan_ms"] = report.plan_ms;
+  if (report.estimate) {
+    object["workspace_bytes"] = report.workspace_bytes;
+    object["intermediates"] = Json::array();
+  }
+  for (const auto& [name, type, bytes] : report.intermediates)
+    object["intermediates"].push_back({{"name", name}, {"type", type}, {"bytes", bytes}});
   object.update(step_json(report.steps[report.main_step]));
   object.erase("foreseen");
   if (report.estimate) object.update(estimate_json(*report.estimate, "plan"));

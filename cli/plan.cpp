@@ -109,6 +109,12 @@ ExitCode plan(const Options& options) {
   print_field("device", describe(runtime.device()));
   print_field("planned", fmt::format("in {:.1f} ms", report.plan_ms));
   if (report.estimate) print_estimate(*report.estimate, "the plan");
+  if (report.workspace_bytes > 0)
+    print_field("workspace",
+                fmt::format("{} bytes", figure(static_cast<double>(report.workspace_bytes))));
+  for (const auto& [name, type, bytes] : report.intermediates)
+    print_field("",
+                fmt::format("{}: {}, {} bytes", name, type, figure(static_cast<double>(bytes))));
   for (const StepReport& step : report.steps) explain(step);
   return success;
 }

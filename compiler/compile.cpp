@@ -72,8 +72,9 @@ void check_grids(const Program& program) {
 // `joins` lets sums and other transforms share a transform's launches.
 Lowered finish_lowering(Problem problem, bool joins) {
   lower_softmaxes(problem.op);
+  name_voxel_operands(problem.op);
   share_voxel_sums(problem.op);
-  std::vector<Staged> staged = stage_column_major(problem.op, problem.column_major);
+  std::vector<Staged> staged = stage_matrices(problem.op, problem.column_major);
   fuse_transforms(problem.op);
   std::vector<LoopNest> nests = form_loop_nests(problem.op);
   if (joins) group_transforms(problem, nests);
@@ -95,16 +96,25 @@ std::vector<Lowered> ways_to_lower(Problem problem, bool joins) {
   return ways;
 }
 
+// Of choices that were saved for other steps, only an order of rows still holds, wherever it fits.
+std::vector<Choice> choices_for(std::size_t steps, const std::vector<Choice>& saved) {
+  if (saved.size() == steps) return saved;
+  const auto ordered =
+      std::ranges::find_if(saved, [](const Choice& choice) { return choice.row_order != nullptr; });
+  return std::vector(steps, ordered == saved.end() ? Choice{} : ordered->only_order());
+}
+
 Program plan_steps(Lowered lowered, Search search) {
   auto& [problem, staged, nests] = lowered;
   const std::vector<std::string> names = name_steps(problem.op, nests);
   problem.any_layout |= !problem.varying.empty() || has_huge_strides(problem);
-  problem.choices.resize(nests.size());
+  problem.choices = choices_for(nests.size(), problem.choices);
 
   Program program{problem, problem.target};
   add_intermediates(program, problem, staged);
   for (const Staged& matrix : staged) {
-    if (matrix.is_read) add_transpose(program, problem, matrix.original, matrix.copy);
+    if (matrix.is_read)
+      add_transpose(program, problem, matrix.original, matrix.copy, matrix.is_transposed);
   }
   double most_work = -1;
   for (std::size_t at = 0; at < nests.size(); ++at) {
@@ -115,7 +125,8 @@ Program plan_steps(Lowered lowered, Search search) {
     plan_step(program, problem, nests[at], names[at], problem.choices[at], search);
   }
   for (const Staged& matrix : staged) {
-    if (matrix.is_written) add_transpose(program, problem, matrix.copy, matrix.original);
+    if (matrix.is_written)
+      add_transpose(program, problem, matrix.copy, matrix.original, matrix.is_transposed);
   }
   add_indexing_steps(program, problem);
   add_error_check(program, problem);

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/utility.hpp"
 #include "compiler/problem.hpp"
 #include "spartile/error.hpp"
 #include "spartile/report.hpp"
@@ -21,6 +22,11 @@ struct Buffer {
   /// Each run writes it before reading it, so it needs no initial value and may be the caller's
   /// memory.
   bool is_scratch = false;
+
+  static constexpr std::size_t workspace_alignment = 256;
+  std::size_t workspace_bytes() const {
+    return is_scratch ? ceil_div(bytes, workspace_alignment) * workspace_alignment : 0;
+  }
 };
 
 template <class T>

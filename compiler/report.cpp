@@ -1,5 +1,7 @@
 #include "compiler/report.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "compiler/codegen/error_check.hpp"
@@ -47,6 +49,15 @@ Report report_of(const Program& program) {
     step.estimate = model::estimate(program.gpu, decision.work);
   }
   report.estimate = estimate_of(program);
+  for (const Buffer& buffer : program.buffers) report.workspace_bytes += buffer.workspace_bytes();
+  for (const auto& [id, buffer] : program.intermediates) {
+    const dsl::Tensor& tensor = program.instance.op.tensors[id];
+    report.intermediates.push_back(
+        {tensor.name,
+         fmt::format("{}[{}]", name_of(tensor.type),
+                     fmt::join(program.instance.planned_shape(id), ", ")),
+         static_cast<std::size_t>(program.buffers[buffer].bytes)});
+  }
   for (const Kernel& kernel : program.kernels)
     report.kernels.push_back({kernel.name, kernel.source});
   return report;

@@ -164,16 +164,17 @@ Variant general_elementwise(Program& program, const Problem& problem, const Loop
   return write_variant(program, problem, nest, {}, false);
 }
 
-void add_transpose(Program& program, const Problem& problem, dsl::TensorId from, dsl::TensorId to) {
+void add_transpose(Program& program, const Problem& problem, dsl::TensorId from, dsl::TensorId to,
+                   bool swaps_axes) {
   constexpr int side = 32;
   const dsl::Tensor& source = problem.op.tensors[from];
   KernelWriter kernel(program, problem, "pointwise/transpose.cuh", "transpose", threads, false);
-  kernel.constant("from_axis", source.role == dsl::Tensor::Role::let ? 1 : 0);
+  kernel.constant("from_axis", swaps_axes || source.role == dsl::Tensor::Role::let ? 1 : 0);
   kernel.alias("Element", cuda_type(source.type));
   kernel.define(fmt::format("__device__ auto& from(int r, int c) const {{ return {}(r, c); }}",
                             kernel.tensor(from)));
-  kernel.define(fmt::format("__device__ auto& to(int r, int c) const {{ return {}(r, c); }}",
-                            kernel.tensor(to)));
+  kernel.define(fmt::format("__device__ auto& to(int r, int c) const {{ return {}({}); }}",
+                            kernel.tensor(to), swaps_axes ? "c, r" : "r, c"));
 
   Variant variant;
   kernel.finish(

@@ -14,9 +14,10 @@ Step elementwise_step(Program& program, const Problem& problem, const LoopNest& 
 /// Its variant for any layout, for a nest that is not on a pattern.
 Variant general_elementwise(Program& program, const Problem& problem, const LoopNest& nest);
 
-/// Adds a step that copies one matrix to another. One of them is a row-major intermediate, and the
-/// other is quickest in column-major order.
-void add_transpose(Program& program, const Problem& problem, dsl::TensorId from, dsl::TensorId to);
+/// Adds a step that copies one matrix to another, or to its transpose. One of them is a row-major
+/// intermediate. The other is quickest in column-major order, or for a transpose in row-major.
+void add_transpose(Program& program, const Problem& problem, dsl::TensorId from, dsl::TensorId to,
+                   bool swaps_axes);
 
 /// Of `elementwise_step`.
 Work elementwise_work(const Problem& problem, const LoopNest& nest);

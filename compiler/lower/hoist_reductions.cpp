@@ -35,11 +35,13 @@ class Hoister {
   std::vector<Statement> statements;
 
  private:
+  // Pairs of indices in scope that a sparse domain or a window relates.
+  using Entries = std::vector<std::pair<IndexId, IndexId>>;
+
   struct Context {
     std::size_t depth;           // Indices in scope.
     const Expr* kept = nullptr;  // The kernel's own reduction. Those over the same domain stay too.
-    // Pairs of indices in scope that a sparse domain or a window relates.
-    std::vector<std::pair<IndexId, IndexId>> entries;
+    Entries entries;
     bool in_message = false;
     bool is_alone = false;  // The kernel takes `kept` and no other.
   };
@@ -105,14 +107,24 @@ class Hoister {
     visit(expr.operands[0], inner);
   }
 
+  // Whether entries lead from one of these indices to another, directly or by way of others. A
+  // `let` over both would be a dense matrix in place of a sparse one.
+  static bool links_any_two(const Entries& entries, const std::set<IndexId>& indices) {
+    return std::ranges::any_of(indices, [&](IndexId start) {
+      std::set<IndexId> reached{start};
+      for (std::size_t turn = 0; turn < entries.size(); ++turn) {
+        for (const auto& [first, second] : entries) {
+          if (reached.contains(first) || reached.contains(second)) reached.insert({first, second});
+        }
+      }
+      return std::ranges::count_if(indices, [&](IndexId id) { return reached.contains(id); }) > 1;
+    });
+  }
+
   // What is not hoisted is a loop in one thread.
   static bool should_hoist(const Expr& reduction, const Context& context) {
     const std::set<IndexId> free = free_indices(reduction);
-    // If it uses both indices of an entry, its `let` would be a dense matrix in place of a sparse
-    // one.
-    const bool per_entry = std::ranges::any_of(context.entries, [&](const auto& ends) {
-      return free.contains(ends.first) && free.contains(ends.second);
-    });
+    const bool per_entry = links_any_two(context.entries, free);
     const Domain& domain = reduction.as<Reduction>()->domain;
     if (per_entry || domain.is_lookup() || free.size() > limits::rank) return false;
     bool is_convolution = false;

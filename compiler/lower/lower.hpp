@@ -37,16 +37,22 @@ void lower_softmaxes(dsl::Op& op);
 /// Splits a reduction over all voxels into partial reductions, so that many threads work on it.
 void share_voxel_sums(dsl::Op& op);
 
-/// A column-major matrix, and the row-major copy that the statements use.
+/// Stores what a sum over voxels computes from one voxel's channels, as in `relu(X[u, c])`, where
+/// that leaves a product for tensor cores.
+void name_voxel_operands(dsl::Op& op);
+
+/// A parameter, and the row-major copy that the statements use.
 struct Staged {
   dsl::TensorId original;
   dsl::TensorId copy;
   bool is_read;
   bool is_written;
+  bool is_transposed;  ///< The copy's axes are exchanged.
 };
 
-/// Has the statements use a row-major copy of each column-major matrix.
-std::vector<Staged> stage_column_major(dsl::Op& op, const std::set<dsl::TensorId>& column_major);
+/// Makes what an entry gathers contiguous. The statements use a row-major copy of each column-major
+/// matrix, and the transpose of each matrix of which entries pick columns.
+std::vector<Staged> stage_matrices(dsl::Op& op, const std::set<dsl::TensorId>& column_major);
 
 /// Joins each transform with the element-wise statements around it, and with a transform of the
 /// same axes that follows them, into one statement. There every operand has the statement's own
@@ -62,7 +68,8 @@ void group_transforms(const Problem& problem, std::vector<LoopNest>& nests);
 
 // Shared by the passes.
 
-/// Does what `inline_lets` does for one statement, and says whether that removed it.
+/// Does what `inline_lets` does for one statement, and says whether that removed it. Its totals
+/// over rows or columns may then stand in its place.
 bool inline_let(dsl::Op& op, std::size_t position);
 
 /// Whether `expr` reads a tensor that is updated in place, and so cannot move to a later statement.

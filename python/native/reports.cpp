@@ -22,6 +22,7 @@ nb::dict describe_report(const Report& report) {
   return nb::borrow<nb::dict>(
       record("schedule"_a = record(report.steps.at(report.main_step).schedule), "steps"_a = steps,
              "kernels"_a = kernels, "plan_ms"_a = report.plan_ms,
+             "workspace_bytes"_a = report.workspace_bytes,
              "estimated_us"_a = report.estimate ? nb::cast(report.estimate->us) : nb::none(),
              "bound_by"_a = report.estimate ? nb::cast(report.estimate->bound_by) : nb::none()));
 }

@@ -9,8 +9,6 @@ namespace {
 
 namespace argument = compiler::argument;
 
-constexpr std::size_t workspace_alignment = 256;
-
 // Whether the last axis is contiguous, and every row is aligned and within a 32-bit stride.
 bool is_regular(const TensorView& view, int alignment) {
   if (view.shape.element_count() == 0) return true;
@@ -54,7 +52,7 @@ void GpuExecutable::allocate_buffers(const compiler::Program& program, bool call
   for (const compiler::Buffer& buffer : program.buffers) {
     if (buffer.is_scratch) {
       workspace_offsets_[static_cast<compiler::BufferId>(memory_.size())] = workspace_bytes_;
-      workspace_bytes_ += ceil_div(buffer.bytes, workspace_alignment) * workspace_alignment;
+      workspace_bytes_ += buffer.workspace_bytes();
     }
     // A workspace of our own stays in pieces, so that memory checkers see an overrun of each.
     const std::size_t bytes = buffer.is_scratch && caller_workspace ? 0 : buffer.bytes;
@@ -97,6 +95,7 @@ void GpuExecutable::set_workspace(void* data, std::size_t bytes) {
   if (data == nullptr || bytes < workspace_bytes_) {
     reject("the workspace has {} bytes, and the plan needs {}", data ? bytes : 0, workspace_bytes_);
   }
+  constexpr std::size_t workspace_alignment = compiler::Buffer::workspace_alignment;
   if (reinterpret_cast<std::uintptr_t>(data) % workspace_alignment != 0) {
     reject("a workspace starts at a multiple of {} bytes, and {} is none", workspace_alignment,
            data);

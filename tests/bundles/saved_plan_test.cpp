@@ -40,6 +40,17 @@ TEST_CASE("a saved plan gives the same kernels and order of rows, without the se
   }
 }
 
+TEST_CASE("a plan that was saved with other steps keeps its order of rows") {
+  const Op op = builtin("spmm").op();
+  const Bindings bindings{{"A", interleaved()}, {"N", 16}};
+  Report report = device().inspect(op, bindings, {{{"path", "tiles"}, {"reorder", "similarity"}}});
+  std::ranges::shuffle(report.steps[0].row_order, std::mt19937(1));
+  report.steps.insert(report.steps.begin(), {.schedule = {{"path", "rows"}}, .name = "gone"});
+  Plan plan = device().plan(op, bindings, {.saved = SavedPlan(op, bindings, report)});
+  require_right(device(), plan, op, bindings);
+  CHECK(main_step(plan.report()).row_order == report.steps[1].row_order);
+}
+
 TEST_CASE("the saved order is the one that runs, at other widths and in other layouts too") {
   const Op op = builtin("spmm").op();
   const Bindings bindings{{"A", interleaved()}, {"N", 16}};

@@ -292,3 +292,17 @@ TEST_CASE("random layers and schedules agree with the reference") {
     check_on(frame_of(scattered(pick({5, 33, 70}), 5, -2, trial)), op, layer, schedule);
   }
 }
+
+TEST_CASE("an activation within a convolution runs as it would in a let") {
+  const auto run = [](const std::string& let, const std::string& input) {
+    const Op op =
+        voxel_op(", s: f32[C], gate: f32[V], W: T[F, 27, C]", "Y: T[V, F]",
+                 let + " Y[v, f] = sum(u, tap in window(P, v, size = 3): sum(c: " + input +
+                     " * W[f, tap, c]))");
+    return check_on(cloud(), op, {{"C", 16}, {"F", 16}}).report;
+  };
+  const Report named = run("let h[v, c] = relu(X[v, c] * s[c]) * gate[v]", "h[u, c]");
+  const Report within = run("", "relu(X[u, c] * s[c]) * gate[u]");
+  REQUIRE(within.steps.size() == named.steps.size());
+  CHECK(within.steps.back().schedule == named.steps.back().schedule);
+}

@@ -77,12 +77,21 @@ struct KernelReport {
   int stack_bytes = 0;  ///< Local memory for each thread: spills, and arrays that left registers.
 };
 
+/// A `let` that is stored, or a value that the compiler stores by itself.
+struct IntermediateReport {
+  std::string name;
+  std::string type;  ///< With its shape, as in `f32[2708, 64]`. A pattern's entries are one axis.
+  std::size_t bytes = 0;
+};
+
 struct Report {
   std::vector<StepReport> steps;
   std::size_t main_step = 0;  ///< The step with the most work on a sparse pattern, or the first.
   std::vector<KernelReport> kernels;
   double plan_ms = 0;                ///< Inspection and packing on the host, without compiling.
   std::optional<Estimate> estimate;  ///< Of a run, from what is foreseen. None on the host.
+  std::size_t workspace_bytes = 0;   ///< As `Plan::workspace_bytes` gives. 0 on the host.
+  std::vector<IntermediateReport> intermediates;  ///< In the workspace.
 };
 
 }  // namespace spartile
