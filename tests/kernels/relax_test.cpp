@@ -280,7 +280,8 @@ TEST_CASE("a negative cycle is an error, long before as many rounds as there are
 TEST_CASE("a cycle that gains and levels off leaves no tree of parents") {
   const Op op = relax_op(levelling_cycle);
   const Bindings bindings{{"G", pattern_of(3, {{1}, {2}, {1}})}, {"S", 1}};
-  CHECK_THAT(failure_of(op, bindings, {}).first, contains("did not converge"));
+  CHECK_THAT(failure_of(op, bindings, complete_inputs(op, bindings)).first,
+             contains("did not converge"));
   CHECK_THAT(refusal([&] { harness::exact_outputs(op, bindings, complete_inputs(op, bindings)); },
                      Error::Kind::device),
              contains("did not converge"));

@@ -62,8 +62,12 @@ class TraversalPlanner {
   std::vector<Schedule> variations(const Schedule& /*option*/) const {
     const Schedule& own = traversal_.schedule;
     std::vector<Schedule> all;
-    for (const int blocks : {step_.problem.target.multiprocessors, 32, 8})
+    for (const int blocks : {step_.problem.target.multiprocessors, 32, 8}) {
       all.push_back({.blocks = blocks});
+      // A union-find has no other keys, and its threads race for the same few roots.
+      if (!traversal_.messages.is_undirected) continue;
+      for (const int threads : {256, 128}) all.push_back({.threads = threads, .blocks = blocks});
+    }
     if (traversal_.messages.is_undirected) return all;
     all.push_back({.buckets = own.buckets == Buckets::none ? Buckets::adaptive : Buckets::none});
     if (own.direction == Direction::both) all.push_back({.direction = Direction::push});
