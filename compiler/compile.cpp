@@ -85,8 +85,13 @@ Lowered finish_lowering(Problem problem, bool joins) {
 std::vector<Lowered> ways_to_lower(Problem problem, bool joins) {
   isolate_softmaxes(problem.op);
   inline_lets(problem.op);
+  regroup_sums(problem);
   if (joins) attach_riders(problem);
+  name_gathered(problem.op);
+  separate_products(problem);
   hoist_reductions(problem.op);
+  share_lets(problem.op);
+  join_products(problem);
   std::vector<Lowered> ways;
   if (Problem again = problem; recompute_scores(again))
     ways.push_back(finish_lowering(std::move(again), joins));

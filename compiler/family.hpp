@@ -83,6 +83,8 @@ struct Family {
   std::vector<const AnyKey*> keys;
   bool (*matches)(const dsl::Op& op, const LoopNest& nest);
   std::unique_ptr<Planner> (*planner)(const StepProblem& step, const AnySchedule& asked);
+  /// It runs on tensor cores, and is weighed against the next family that matches.
+  bool has_rival = false;
 };
 
 /// The table in families/table.cpp.

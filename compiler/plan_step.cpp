@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/utility.hpp"
 #include "compiler/codegen/function_writer.hpp"
+#include "compiler/rivals.hpp"
 #include "compiler/schedule/text.hpp"
 #include "model/time.hpp"
 
@@ -115,7 +116,9 @@ std::unique_ptr<Planner> planner_for(const StepProblem& step, const AnySchedule&
   const auto matches = [&](const Family& family) {
     return family.matches(step.problem.op, step.nest);
   };
-  return std::ranges::find_if(families(), matches)->planner(step, asked);
+  const auto first = std::ranges::find_if(families(), matches);
+  if (!first->has_rival) return first->planner(step, asked);
+  return rival_planners(*first, *std::find_if(first + 1, families().end(), matches), step, asked);
 }
 
 void plan_step(Program& program, const Problem& problem, const LoopNest& nest,
@@ -125,6 +128,7 @@ void plan_step(Program& program, const Problem& problem, const LoopNest& nest,
   const StepProblem step{problem, nest, search, decision};
   const std::unique_ptr<Planner> planner = planner_for(step, under(asked, choice));
   const auto add = [&](const AnySchedule& option) {
+    decision.label = {};
     auto [variants, schedule] = planner->emit(program, option);
     if (search == Search::model) decision.work = planner->work(schedule).each_run;
     decision.schedule = std::move(schedule);

@@ -44,6 +44,7 @@ struct Tensor {
   bool holds_positions = false;     ///< What `position` gives for the entries of its pattern.
   bool is_typed = false;  ///< A `let` that has a type of its own, to which its values are rounded.
   bool is_copy = false;   ///< A `let` that lowering has put in the place of a parameter.
+  bool is_added = false;  ///< A `let` in which lowering keeps a part of some statement.
   /// For a tensor that lowering adds: the spec's text that it holds, and its line.
   std::string origin;
 
@@ -67,7 +68,10 @@ struct Index {
 /// entries. A transform has no indices.
 struct Statement {
   /// Computes each element once.
-  struct Assign {};
+  struct Assign {
+    /// It has one matrix product, which gets a kernel of its own. Only lowering sets this.
+    bool is_product;
+  };
 
   /// Improves the target by `value`, a `min` or `max` over a row or column, until nothing changes.
   struct Relax {
@@ -96,6 +100,7 @@ struct Statement {
   }
   bool is_rider() const { return as<Rider>() != nullptr; }
   bool is_relax() const { return as<Relax>() != nullptr; }
+  bool is_product() const { return as<Assign>() && as<Assign>()->is_product; }
 };
 
 /// A window as the spec has it. Within one cloud it is centred, and has no stride or padding.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compiler/clouds/pass.hpp"
+#include "templates/gemm/format.cuh"
 
 namespace spartile::compiler {
 namespace {

@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::uint64_t by_feature = 1;
 
+}  // namespace
+
 // As NVRTC 13.0 expands them.
 double instructions_of(const Op& op, const Expr& call) {
   const bool is_complex = call.operands.front().kind == Kind::complex;
@@ -48,8 +50,6 @@ double instructions_of(const Op& op, const Expr& call) {
       return is_complex ? 2 : 1;
   }
 }
-
-}  // namespace
 
 ExpressionWork::ExpressionWork(const Problem& problem, LaneMap lanes, std::vector<Expr> given)
     : problem_(problem), lanes_(std::move(lanes)), known_(std::move(given)) {}

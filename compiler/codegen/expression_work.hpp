@@ -68,6 +68,9 @@ class ExpressionWork {
   std::vector<Loop> loops_;
 };
 
+/// What one call of a function takes, without its operands.
+double instructions_of(const dsl::Op& op, const dsl::Expr& call);
+
 /// What adding a term to this reduction's total takes.
 double combining_instructions(const dsl::Expr& reduction);
 

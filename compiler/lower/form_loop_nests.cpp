@@ -61,7 +61,7 @@ std::optional<LoopNest> fuse(const Op& op, LoopNest nest, Statement statement) {
   if (nest.statements.size() == most_fused_statements || !same_space(op, first, statement)) {
     return {};
   }
-  if (!first.as<Statement::Assign>()) return {};
+  if (!first.as<Statement::Assign>() || first.is_product() || statement.is_product()) return {};
   if (nest.on_voxels || is_on_voxels(op, statement)) return {};
   if (softmax_in(statement.value)) return {};
   if (transform_in(first.value) || transform_in(statement.value)) return {};

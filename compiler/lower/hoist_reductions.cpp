@@ -17,7 +17,7 @@ class Hoister {
   // Appends the statements that `statement` needs, then what is left of it.
   void add(Statement statement) {
     // A `relax` message reads values that change in every round, so nothing in it is hoisted.
-    if (statement.is_relax() || statement.is_rider())
+    if (statement.is_relax() || statement.is_rider() || statement.is_product())
       return statements.push_back(std::move(statement));
     if (op_.tensors[statement.target].on_pattern()) hoist_narrow_scores(statement);
     Context context{.depth = statement.indices.size()};

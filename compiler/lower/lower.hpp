@@ -18,12 +18,32 @@ void isolate_softmaxes(dsl::Op& op);
 /// It leaves a softmax where it is.
 void inline_lets(dsl::Op& op);
 
+/// Takes nested sums of products in another order, and moves factors out of them, where that saves
+/// most of their work. It looks through a `let` that is read once.
+void regroup_sums(dsl::Instance& instance);
+
 /// Has each reduction over all the points of a transform's result ride along with that transform.
 void attach_riders(Problem& problem);
+
+/// Stores what is costly to compute from one end of an entry, and would be repeated for each.
+void name_gathered(dsl::Op& op);
+
+/// Gives each matrix product a `let` with no other reduction, and marks that statement. Later
+/// passes leave its reductions alone.
+void separate_products(dsl::Instance& instance);
 
 /// Gives statements of their own to reductions that cannot share their statement's kernel, or that
 /// would be recomputed in it. Afterwards a statement's outermost reductions share one domain.
 void hoist_reductions(dsl::Op& op);
+
+/// Drops each `let` that lowering has added with the value of an earlier one. Two copies of a
+/// product could also differ in their rounding, and the gradient of a `max` compares one with the
+/// other.
+void share_lets(dsl::Op& op);
+
+/// Puts each product back into its only reader, if one kernel can do both. Otherwise the product
+/// takes over the element-wise work on its result.
+void join_products(dsl::Instance& instance);
 
 /// Where several sums over a pattern share dot products, as in attention's gradient, has each
 /// compute them again. Of a softmax, only each row's peak and total are then stored, as in
@@ -86,7 +106,8 @@ dsl::Statement let_of(dsl::Op& op, std::string_view stem, const std::vector<dsl:
 
 /// What reads a statement's target at the statement's own indices.
 inline dsl::Expr target_of(const dsl::Statement& statement) {
-  return {dsl::Access{statement.target, statement.indices}, {}, statement.where};
+  return {
+      dsl::Access{statement.target, statement.indices}, {}, statement.where, statement.value.kind};
 }
 
 /// The parts of a statement that is a `softmax`.

@@ -15,6 +15,7 @@ TensorId add_intermediate(Op& op, std::string_view stem, const std::vector<Index
                 value.where, Tensor::Role::let,
                 pattern == no_id ? Tensor::Form::dense : Tensor::Form::entries};
   tensor.pattern = pattern;
+  tensor.is_added = true;
   tensor.origin = op.source->quote_call(value.where);
   tensor.type = op.working_type(value.kind);
   for (const IndexId index : indices) tensor.shape.push_back(op.indices[index].range);

@@ -9,6 +9,7 @@ enum class Path { rows, tiles, segments, dynamic };
 enum class Reorder { none, similarity, mask };
 enum class Mma { warp, warpgroup };
 enum class Precision { exact, tf32 };
+enum class Cores { cuda, tensor };
 
 namespace keys {
 
@@ -16,6 +17,7 @@ inline const Key<Path> path{"path", {"rows", "tiles", "segments", "dynamic"}};
 inline const Key<Reorder> reorder{"reorder", {"none", "similarity", "mask"}};
 inline const Key<Mma> mma{"mma", {"warp", "warpgroup"}};
 inline const Key<Precision> precision{"precision", {"exact", "tf32"}};
+inline const Key<Cores> cores{"cores", {"cuda", "tensor"}};
 inline const Key<int> slice{"slice", {"1", "2", "4", "8", "16", "32", "64", "128", "256"}};
 inline const Key<int> stages{"stages", {"2", "3", "4"}};
 inline const Key<int> threads{"threads", {"32", "64", "128", "256", "512"}};

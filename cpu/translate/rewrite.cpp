@@ -189,7 +189,10 @@ class Rewriter {
 std::set<TensorId> rewrite(Instance& instance) {
   compiler::isolate_softmaxes(instance.op);
   compiler::inline_lets(instance.op);
+  compiler::regroup_sums(instance);
+  compiler::name_gathered(instance.op);
   compiler::hoist_reductions(instance.op);
+  compiler::share_lets(instance.op);
   return Rewriter(instance).run();
 }
 

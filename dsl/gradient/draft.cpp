@@ -5,47 +5,6 @@
 
 namespace spartile::dsl::gradient {
 
-Loops nested(Loops loops, const Domain& domain) {
-  loops.push_back(domain);
-  return loops;
-}
-
-std::vector<IndexId> indices_of(const Loops& loops) {
-  std::vector<IndexId> indices;
-  for (const Domain& loop : loops) std::ranges::copy(loop.bound(), std::back_inserter(indices));
-  return indices;
-}
-
-std::vector<IndexId> ends_of(const Domain& domain) {
-  if (domain.is_row()) return {domain.anchor(), domain.index};
-  return {domain.index, domain.anchor()};
-}
-
-std::optional<Storage> storage_for(const std::set<IndexId>& indices, const Loops& loops) {
-  if (indices.size() > limits::rank) return std::nullopt;
-  // The indices that a domain ties to others come first, since kernels take them as rows.
-  Storage storage;
-  for (const Domain& loop : loops) {
-    if (loop.is_dense()) continue;
-    std::vector<IndexId> tied = loop.inputs();
-    std::ranges::copy(loop.bound(), std::back_inserter(tied));
-    for (const IndexId index : tied) {
-      if (indices.contains(index)) intern(storage.indices, index);
-    }
-  }
-  if (storage.indices.size() > 1) {
-    const auto walks = std::ranges::find_if(loops, [&](const Domain& loop) {
-      return loop.is_sparse() && std::ranges::is_permutation(ends_of(loop), storage.indices);
-    });
-    if (walks == loops.end()) return std::nullopt;
-    storage = {ends_of(*walks), walks->as<Domain::Sparse>()->pattern};
-  }
-  for (const IndexId index : indices_of(loops)) {
-    if (indices.contains(index)) intern(storage.indices, index);
-  }
-  return storage;
-}
-
 Draft::Draft(Op forward) : op(std::move(forward)), kinds(op) { op.statements.clear(); }
 
 TensorId Draft::declare(Tensor tensor) {

@@ -6,27 +6,9 @@
 
 #include "dsl/gradient/algebra.hpp"
 #include "dsl/gradient/kinds.hpp"
+#include "dsl/loops.hpp"
 
 namespace spartile::dsl::gradient {
-
-/// The domains around a value, outermost first, starting with those of its statement.
-using Loops = std::vector<Domain>;
-
-Loops nested(Loops loops, const Domain& domain);
-std::vector<IndexId> indices_of(const Loops& loops);
-
-/// The row and the column of the entries that a sparse domain visits.
-std::vector<IndexId> ends_of(const Domain& domain);
-
-/// The indices of a `let`. On a pattern, the first two are an entry's ends.
-struct Storage {
-  std::vector<IndexId> indices;
-  TensorId pattern = no_id;
-};
-
-/// The shape of a `let` for a value that uses `indices`. There is none if it would be a dense
-/// tensor where the loops visit only a sparse part.
-std::optional<Storage> storage_for(const std::set<IndexId>& indices, const Loops& loops);
 
 /// The op that is being written. It starts with the forward op's names, and with no statements.
 class Draft {

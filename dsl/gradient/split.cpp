@@ -41,10 +41,8 @@ class Splitter {
   }
 
   void split_operands(Expr& expr, const Loops& loops) {
-    const auto* reduction = expr.as<Reduction>();
     for (Expr& operand : expr.operands) {
-      const bool is_message = reduction && &operand == expr.operands.data();
-      const Loops inner = is_message ? nested(loops, reduction->domain) : loops;
+      const Loops inner = loops_of(expr, operand, loops);
       split_operands(operand, inner);
       split(operand, inner);
     }

@@ -11,8 +11,8 @@ namespace spartile {
 
 // If `Left` has 16 bits, `Right` must be the same type. Floats are split into a high and a low TF32
 // part, and `Exact` multiplies the low parts too (3xTF32). For `Promotes`, see `accumulate`: float
-// sums always do.
-template <class Left, class Right, bool Exact, bool Promotes = false>
+// sums always do. With `LeftIsShort`, its floats were widened from 16 bits, and have no low part.
+template <class Left, class Right, bool Exact, bool Promotes = false, bool LeftIsShort = false>
 struct RunProduct {
   static constexpr int run = 16 / sizeof(Right);
   static constexpr bool is_16_bit = sizeof(Left) == 2;
@@ -38,6 +38,8 @@ struct RunProduct {
     for (int word = 0; word < 4; ++word) {
       if constexpr (is_16_bit) {
         fragment.words[word] = packed.pairs[word];
+      } else if constexpr (LeftIsShort) {
+        fragment.high.words[word] = __float_as_uint(packed[word]);
       } else {
         fragment.round(word, packed[word]);
       }
@@ -68,7 +70,7 @@ struct RunProduct {
         } else {  // 16-bit values are exact in TF32.
           right[m].high = {__float_as_uint(run[2 * m]), __float_as_uint(run[2 * m + 1])};
         }
-        if constexpr (Exact) mma(terms, left[m].low, right[m].high);
+        if constexpr (Exact && !LeftIsShort) mma(terms, left[m].low, right[m].high);
       }
 #pragma unroll
       for (int m = 0; m < mmas; ++m) mma(terms, left[m].high, right[m].high);

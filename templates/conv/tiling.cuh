@@ -5,7 +5,7 @@
 #include "common/bitonic_sort.cuh"
 #include "common/tensor.cuh"
 #include "conv/order.cuh"
-#include "conv/tiles.cuh"
+#include "gemm/tiles.cuh"
 
 namespace spartile {
 

@@ -22,7 +22,7 @@ takes compiler/families/fft/inner/own.cpp compiler/families/fft/fft.hpp
 takes compiler/families/fft/interface.cpp compiler/families/family.hpp
 takes compiler/families/table.cpp compiler/families/fft/fft.hpp
 takes compiler/compile.cpp compiler/families/family.hpp
-refuses compiler/families/conv/stray.cpp compiler/families/fft/fft.hpp
+refuses compiler/families/gemm/conv/stray.cpp compiler/families/fft/fft.hpp
 refuses compiler/families/fft/stray.cpp compiler/families/fft2/fft.hpp
 refuses compiler/codegen/stray.cpp compiler/families/fft/fft.hpp
 refuses runtime/stray.cpp compiler/families/fft/fft.hpp

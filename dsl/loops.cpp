@@ -1,0 +1,79 @@
+#include "dsl/loops.hpp"
+
+#include "base/utility.hpp"
+#include "dsl/limits.hpp"
+
+namespace spartile::dsl {
+namespace {
+
+// The given indices, and then those that `value` binds, as they appear.
+std::vector<IndexId> with_bound(std::vector<IndexId> indices, const Expr& value) {
+  walk(value, [&](const Expr& part) {
+    if (!part.as<Reduction>()) return;
+    for (const IndexId index : part.as<Reduction>()->domain.bound()) intern(indices, index);
+  });
+  return indices;
+}
+
+}  // namespace
+
+Loops nested(Loops loops, const Domain& domain) {
+  loops.push_back(domain);
+  return loops;
+}
+
+Loops loops_of(const Expr& expr, const Expr& operand, const Loops& loops) {
+  const bool is_message = expr.as<Reduction>() && &operand == expr.operands.data();
+  return is_message ? nested(loops, expr.as<Reduction>()->domain) : loops;
+}
+
+std::vector<IndexId> indices_of(const Loops& loops) {
+  std::vector<IndexId> indices;
+  for (const Domain& loop : loops) std::ranges::copy(loop.bound(), std::back_inserter(indices));
+  return indices;
+}
+
+std::vector<IndexId> ends_of(const Domain& domain) {
+  if (domain.is_row()) return {domain.anchor(), domain.index};
+  return {domain.index, domain.anchor()};
+}
+
+std::optional<Storage> storage_for(const std::set<IndexId>& indices, const Loops& loops) {
+  if (indices.size() > limits::rank) return std::nullopt;
+  // The indices that a domain ties to others come first, since kernels take them as rows.
+  Storage storage;
+  for (const Domain& loop : loops) {
+    if (loop.is_dense()) continue;
+    std::vector<IndexId> tied = loop.inputs();
+    std::ranges::copy(loop.bound(), std::back_inserter(tied));
+    for (const IndexId index : tied) {
+      if (indices.contains(index)) intern(storage.indices, index);
+    }
+  }
+  if (storage.indices.size() > 1) {
+    const auto walks = std::ranges::find_if(loops, [&](const Domain& loop) {
+      return loop.is_sparse() && std::ranges::is_permutation(ends_of(loop), storage.indices);
+    });
+    if (walks == loops.end()) return std::nullopt;
+    storage = {ends_of(*walks), walks->as<Domain::Sparse>()->pattern};
+  }
+  for (const IndexId index : indices_of(loops)) {
+    if (indices.contains(index)) intern(storage.indices, index);
+  }
+  return storage;
+}
+
+bool same_value(const Op& op, const Expr& first, const std::vector<IndexId>& first_indices,
+                const Expr& second, const std::vector<IndexId>& second_indices) {
+  if (first_indices.size() != second_indices.size() || first.node.index() != second.node.index())
+    return false;
+  const std::vector<IndexId> from = with_bound(first_indices, first);
+  const std::vector<IndexId> to = with_bound(second_indices, second);
+  const auto range = [&](IndexId index) { return op.indices[index].range; };
+  if (!std::ranges::equal(from, to, {}, range, range)) return false;
+  Expr renamed = first;
+  rename_indices(renamed, from, to);
+  return renamed == second;
+}
+
+}  // namespace spartile::dsl
