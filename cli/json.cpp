@@ -51,14 +51,18 @@ Json plan_json(const Op& op, const DeviceInfo& device, const Report& report) {
     object["workspace_bytes"] = report.workspace_bytes;
     object["intermediates"] = Json::array();
   }
-  for (const auto& [name, type, bytes] : report.intermediates)
-    object["intermediates"].push_back({{"name", name}, {"type", type}, {"bytes", bytes}});
+  for (const auto& [name, type, bytes, holds] : report.intermediates)
+    object["intermediates"].push_back(
+        {{"name", name}, {"type", type}, {"bytes", bytes}, {"holds", holds}});
   object.update(step_json(report.steps[report.main_step]));
   object.erase("foreseen");
   if (report.estimate) object.update(estimate_json(*report.estimate, "plan"));
   for (const StepReport& step : report.steps) {
     Json& added = object["steps"].emplace_back(step_json(step));
-    if (report.estimate) added.update(estimate_json(step.estimate, "plan"));
+    if (!report.estimate) continue;
+    added.update(estimate_json(step.estimate, "plan"));
+    added["launches"] = step.foreseen.size();
+    if (!step.warning.empty()) added["warning"] = step.warning;
   }
   return object;
 }

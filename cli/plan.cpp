@@ -57,6 +57,11 @@ void write_plan_files(const Invocation& invocation, const Report& report, const 
 void explain(const StepReport& step) {
   fmt::print("\n{}\n", printable(step.summary));
   if (!step.name.empty()) print_field("name", step.name);
+  if (!step.foreseen.empty()) {
+    print_field("launches", fmt::format("{}, estimated at {} µs", step.foreseen.size(),
+                                        figure(step.estimate.us)));
+  }
+  if (!step.warning.empty()) print_field("slow", step.warning);
   std::string_view label = "pattern";
   for (const auto& [name, value] : step.statistics) {
     print_field(std::exchange(label, ""), fmt::format("{:<19}{:>13}", name, figure(value)));
@@ -112,9 +117,11 @@ ExitCode plan(const Options& options) {
   if (report.workspace_bytes > 0)
     print_field("workspace",
                 fmt::format("{} bytes", figure(static_cast<double>(report.workspace_bytes))));
-  for (const auto& [name, type, bytes] : report.intermediates)
+  for (const auto& [name, type, bytes, holds] : report.intermediates) {
     print_field("",
-                fmt::format("{}: {}, {} bytes", name, type, figure(static_cast<double>(bytes))));
+                fmt::format("{}: {}, {} bytes{}", name, type, figure(static_cast<double>(bytes)),
+                            holds.empty() ? "" : ", for " + holds));
+  }
   for (const StepReport& step : report.steps) explain(step);
   return success;
 }

@@ -8,6 +8,7 @@
 #include "compiler/codegen/function_writer.hpp"
 #include "compiler/rivals.hpp"
 #include "compiler/schedule/text.hpp"
+#include "compiler/slow_loops.hpp"
 #include "model/time.hpp"
 
 namespace spartile::compiler {
@@ -134,6 +135,8 @@ void plan_step(Program& program, const Problem& problem, const LoopNest& nest,
     decision.schedule = std::move(schedule);
     if (decision.schedule.get(keys::reorder) != Reorder::similarity) decision.row_order.reset();
     note_unused_keys(asked, decision);
+    if (search == Search::model)
+      decision.notes.warning = explain_slow_step(problem, nest, decision);
     program.add_step(std::move(variants), decision);
   };
   if (search == Search::model) return add(cheapest(*planner, step));

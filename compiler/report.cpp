@@ -56,7 +56,7 @@ Report report_of(const Program& program) {
         {tensor.name,
          fmt::format("{}[{}]", name_of(tensor.type),
                      fmt::join(program.instance.planned_shape(id), ", ")),
-         static_cast<std::size_t>(program.buffers[buffer].bytes)});
+         static_cast<std::size_t>(program.buffers[buffer].bytes), tensor.origin});
   }
   for (const Kernel& kernel : program.kernels)
     report.kernels.push_back({kernel.name, kernel.source});

@@ -19,6 +19,8 @@ class Rivals final : public Planner {
       for (Option<AnySchedule> option : planner->schedules()) {
         option.schedule.set(keys::cores, keys::cores.wrap(cores));
         if (option.name.empty()) option.name = "CUDA cores";
+        // They read each operand many times over, which costs whatever else shares L2.
+        if (cores == Cores::cuda) option.margin *= clear_gain;
         all.push_back(std::move(option));
       }
     }

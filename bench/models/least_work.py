@@ -6,7 +6,7 @@ each operand that it must. Intermediates are free, except those that are gathere
 
 from dataclasses import dataclass
 
-V, DEGREE = 4096, 16
+V, DEGREE = 32768, 16
 EXTENTS = {"V": V, "C": 64, "F": 64, "K": 16, "H": 4, "D": 16}
 C, F, K, H, D = (EXTENTS[name] for name in "CFKHD")
 E = V * DEGREE

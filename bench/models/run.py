@@ -12,6 +12,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -44,15 +45,21 @@ def bindings_of(name: str, folder: Path) -> list[str]:
     return words + ["seed=1"] * ("seed:" in signature)
 
 
-def count(options: argparse.Namespace, name: str, is_gradient: bool, folder: Path) -> dict[str, Any]:
+def count(
+    options: argparse.Namespace, name: str, is_gradient: bool, folder: Path
+) -> dict[str, Any]:
     spec = [str(SPEC), "--op", name]
     if is_gradient:
         derived = folder / f"{name}.spt"
         derived.write_bytes(subprocess.check_output([options.program, "emit", *spec, "--grad"]))
         spec = [str(derived)]
-    words = ["run", *spec, *bindings_of(name, folder), "--device", "sim", "--json"]
+    verb = "plan" if options.foreseen else "run"
+    words = [verb, *spec, *bindings_of(name, folder), "--device", "sim", "--json"]
     report = json.loads(subprocess.check_output([options.program, *words]))
-    counters, least = report["counters"], LEAST[name]
+    counters, least = Counter(report.get("counters")), LEAST[name]
+    for step in report["steps"] if options.foreseen else []:
+        for launch in step["foreseen"]:
+            counters.update(launch)
     done = cycles(
         counters["warp_instructions"],
         counters["block_load_bytes"] + counters["global_store_bytes"],
@@ -68,6 +75,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ops", nargs="*", default=list(LEAST))
     parser.add_argument("--program", default="build/bin/spartile")
+    parser.add_argument(
+        "--foreseen", action="store_true", help="take the planner's word, in seconds"
+    )
     options = parser.parse_args()
     ratios = []
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(2) as pool:

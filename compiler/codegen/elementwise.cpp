@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/text.hpp"
 #include "base/utility.hpp"
 #include "compiler/codegen/expression_work.hpp"
 #include "compiler/codegen/function_writer.hpp"
@@ -169,18 +170,30 @@ void add_transpose(Program& program, const Problem& problem, dsl::TensorId from,
   constexpr int side = 32;
   const dsl::Tensor& source = problem.op.tensors[from];
   KernelWriter kernel(program, problem, "pointwise/transpose.cuh", "transpose", threads, false);
-  kernel.constant("from_axis", swaps_axes || source.role == dsl::Tensor::Role::let ? 1 : 0);
+  kernel.constant("from_axis", swaps_axes == (source.role != dsl::Tensor::Role::let) ? 1 : 0);
   kernel.alias("Element", cuda_type(source.type));
-  kernel.define(fmt::format("__device__ auto& from(int r, int c) const {{ return {}(r, c); }}",
-                            kernel.tensor(from)));
-  kernel.define(fmt::format("__device__ auto& to(int r, int c) const {{ return {}({}); }}",
-                            kernel.tensor(to), swaps_axes ? "c, r" : "r, c"));
-
+  // The parameter's axes but the last are the rows, counted through as one.
+  const bool is_forward = source.role != dsl::Tensor::Role::let;
+  const std::vector<dsl::Extent>& shape = problem.op.tensors[is_forward ? from : to].shape;
+  dsl::Extent rows(1);
+  std::vector<std::string> extents, row;
+  for (const dsl::Extent& extent : std::span(shape).first(shape.size() - 1)) {
+    rows = {'*', rows, extent};
+    row.push_back(fmt::format("at.batch[{}]", row.size()));
+    extents.push_back(kernel.extent(extent));
+  }
+  const auto define = [&](std::string_view name, dsl::TensorId id, bool is_rotated) {
+    kernel.define(
+        fmt::format("__device__ auto& {}(unsigned r, int c) const {{\n"
+                    "    const Point at = Batch<{}>{{{}}}.locate(r);\n    return {}({});\n  }}",
+                    name, extents.size(), join(extents), kernel.tensor(id),
+                    is_rotated ? "c, " + join(row) : join(row) + ", c"));
+  };
+  define("from", from, swaps_axes && !is_forward);
+  define("to", to, swaps_axes && is_forward);
   Variant variant;
-  kernel.finish(
-      variant,
-      {kernel.integer("rows", source.shape[0]), kernel.integer("columns", source.shape[1])},
-      {.terms = {{source.shape[0], side}, {source.shape[1], side}}});
+  kernel.finish(variant, {kernel.integer("rows", rows), kernel.integer("columns", shape.back())},
+                {.terms = {{rows, side}, {shape.back(), side}}});
   const double bytes = 1.0 * problem.element_count(from) * size_of(source.type);
   Work work = Work::of_grid(problem.target,
                             variant.launches.back().blocks.evaluate(problem.extents), threads, 32);

@@ -11,6 +11,8 @@ struct Factor {
   /// The last two are *masks*: the condition of `where(c, x, 0)` or of `where(c, 0, x)`.
   enum class Role { multiplies, divides, keeps, drops };
 
+  bool is_mask() const { return role >= Role::keeps; }
+
   dsl::Expr value;
   Role role = Role::multiplies;
 };

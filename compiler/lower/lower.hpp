@@ -19,7 +19,7 @@ void isolate_softmaxes(dsl::Op& op);
 void inline_lets(dsl::Op& op);
 
 /// Takes nested sums of products in another order, and moves factors out of them, where that saves
-/// most of their work. It looks through a `let` that is read once.
+/// most of their work. It looks through `let`s.
 void regroup_sums(dsl::Instance& instance);
 
 /// Has each reduction over all the points of a transform's result ride along with that transform.
@@ -67,7 +67,7 @@ struct Staged {
   dsl::TensorId copy;
   bool is_read;
   bool is_written;
-  bool is_transposed;  ///< The copy's axes are exchanged.
+  bool is_transposed;  ///< The copy has the last axis first.
 };
 
 /// Makes what an entry gathers contiguous. The statements use a row-major copy of each column-major

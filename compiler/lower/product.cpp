@@ -15,24 +15,23 @@ namespace {
 // Every way to deal them to the two operands is tried.
 constexpr std::size_t most_factors = 8;
 
-// Half an mma's side. Lines are short, so a matrix for each must fill a whole one.
+// Half an mma's side.
 constexpr double least_size = 8;
-constexpr double least_grouped_size = 16;
 
-// Puts last the index along which the largest tensor in `operand` is contiguous, and says if any
+// Puts last the index along which the largest tensors in `operand` are contiguous, and says if any
 // is.
 bool put_contiguous_last(std::vector<IndexId>& axis, const Expr& operand) {
-  const Access* largest = nullptr;
+  std::pair<std::size_t, bool> best;
+  IndexId last = no_id;
   walk(operand, [&](const Expr& part) {
     const auto* access = part.as<Access>();
-    if (access && !access->indices.empty() && contains(axis, access->indices.back()) &&
-        (!largest || access->indices.size() > largest->indices.size())) {
-      largest = access;
-    }
+    if (!access || access->indices.empty()) return;
+    const std::pair own(access->indices.size(), contains(axis, access->indices.back()));
+    if (own > best) last = access->indices.back();
+    best = std::max(best, own);
   });
-  if (largest)
-    std::ranges::stable_partition(axis, [&](IndexId id) { return id != largest->indices.back(); });
-  return largest != nullptr;
+  std::ranges::stable_partition(axis, [&](IndexId index) { return index != last; });
+  return best.second;
 }
 
 class Matcher {
@@ -130,21 +129,16 @@ class Matcher {
     return product;
   }
 
+  // A sum over all entries has no good kernel but this one, however thin one side is.
   bool is_large(const Product& product) const {
-    const auto is_width = [&](IndexId index) { return sizes_.is_width(index); };
-    const std::vector<Extent>* sides =
-        product.is_grouped() ? &instance_.op.tensors[product.entries->pattern].shape : nullptr;
-    for (const Product::Axis axis : {Product::rows, Product::features, Product::depth}) {
-      const std::vector<IndexId>& indices = product.axes[axis];
-      if (product.is_along(axis)) continue;
-      if (sizes_.of(indices) < least_size) return false;
-      // Heads that share a key look like a matrix for each vertex, but are better taken as scores.
-      if (sides && (actual_size(indices) < least_grouped_size ||
-                    (sides->front() == sides->back() && !is_width(indices.back())))) {
-        return false;
-      }
-    }
-    return true;
+    const auto size = [&](Product::Axis axis) {
+      if (product.is_along(axis)) return least_size;
+      return product.is_grouped() ? actual_size(product.axes[axis]) : sizes_.of(product.axes[axis]);
+    };
+    const double rows = size(Product::rows), features = size(Product::features);
+    if (product.is_along(Product::depth) && !product.is_grouped())
+      return std::max(rows, features) >= least_size;
+    return std::min({rows, features, size(Product::depth)}) >= least_size;
   }
 
   double actual_size(const std::vector<IndexId>& indices) const {
@@ -163,7 +157,7 @@ class Matcher {
     };
     const std::vector<IndexId>& features = product.axes[Product::features];
     return {cost(product.left) + cost(product.right), product.is_outer,
-            std::ranges::any_of(features, [&](IndexId id) { return sizes_.is_side(id); }),
+            std::ranges::none_of(features, [&](IndexId id) { return sizes_.is_width(id); }),
             features.back() != result_.indices.back()};
   }
 

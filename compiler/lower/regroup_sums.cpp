@@ -16,19 +16,21 @@ constexpr std::size_t most_sums = 5;
 // The sizes are only typical, so what the user wrote stays unless another order is clearly better.
 constexpr double least_gain = 2;
 
-// The multiply-adds that tensor cores do in the time of one that gathers its operand.
-constexpr double tensor_core_gain = 32;
+// Costs are in elements that are loaded or stored. These are the multiply-adds in the time of one.
+constexpr double cuda_core_rate = 4;
+constexpr double tensor_core_rate = 32;
 
 // Nested sums of products, as one sum of one product.
 struct Contraction {
   struct Term {
     Factor factor;
     std::set<IndexId> within;  // The sums that it was written in.
+    std::set<IndexId> masked;  // The indices of its masks, whose sums it must not leave.
   };
 
   std::vector<Expr> sums;  // For their reducers, domains and places.
   std::vector<Term> terms;
-  double let_cost = 0;  // Of the `let`s that it has taken in.
+  double let_cost = 0;  // Its share of the `let`s that it has taken in.
 };
 
 class Regrouper {
@@ -37,54 +39,83 @@ class Regrouper {
     for (const Statement& statement : op_.statements) {
       walk(statement.value, [&](const Expr& part) {
         if (part.as<Access>()) ++reads_[part.as<Access>()->tensor];
-        if (part.as<Transform>()) reads_[part.as<Transform>()->input] += 2;
       });
-      if (statement.is_relax()) reads_[statement.target] += 2;
     }
   }
 
   void visit(Expr& expr, const Loops& loops) {
-    if (is_plain_sum(expr)) regroup(expr, loops);
+    if (is_plain_sum(expr)) {
+      auto [other, cost] = best_form(expr, loops);
+      if (cost * least_gain < cost_of(expr, loops)) expr = std::move(other);
+    }
     for (Expr& operand : expr.operands) visit(operand, loops_of(expr, operand, loops));
   }
 
  private:
-  void regroup(Expr& sum, const Loops& loops) const {
+  // With its cost, less that of the `let`s that it saves.
+  std::pair<Expr, double> best_form(const Expr& sum, const Loops& loops) const {
+    std::pair best(sum, cost_of(sum, loops));
     Contraction all;
-    flatten({sum}, {}, all);
+    flatten({{sum}}, all);
     std::vector<std::size_t> order(all.sums.size());
     std::iota(order.begin(), order.end(), 0);
-    double least = (cost_of(sum, loops) + all.let_cost) / least_gain;
     do {
       std::optional<Expr> other = eliminate(all, order);
-      const double cost = other ? cost_of(*other, loops) : least;
-      if (cost >= least) continue;
-      least = cost;
-      sum = std::move(*other);
+      const double cost = other ? cost_of(*other, loops) - all.let_cost / least_gain : best.second;
+      if (cost < best.second) best = {std::move(*other), cost};
     } while (std::ranges::next_permutation(order).found);
+
+    // A term that adds two parts gives a sum for each. No product is multiplied out, since the
+    // parts of a difference may be much larger than it is.
+    Loops inner = loops;
+    const Expr& term = innermost_term(sum, inner);
+    if (!term.is(Function::add) && !term.is(Function::subtract)) return best;
+    std::pair apart(term, 0.0);
+    for (Expr& part : apart.first.operands) {
+      Expr own = sum;
+      innermost_term(own, inner) = part;
+      auto [form, cost] = best_form(own, loops);
+      part = std::move(form);
+      apart.second += cost;
+    }
+    return apart.second * least_gain < best.second ? apart : best;
   }
 
-  void flatten(const Factor& factor, std::set<IndexId> within, Contraction& all) const {
-    const Expr& value = factor.value;
-    const bool has_room = factor.role == Factor::Role::multiplies && all.sums.size() < most_sums;
+  void flatten(Contraction::Term term, Contraction& all) const {
+    const Expr& value = term.factor.value;
+    const bool may_open = term.factor.role == Factor::Role::multiplies &&
+                          all.sums.size() < most_sums && term.masked.empty();
     const auto is_namesake = [&](const Expr& other) {
       return other.as<Reduction>()->domain.index == value.as<Reduction>()->domain.index;
     };
-    if (has_room && is_plain_sum(value) && std::ranges::none_of(all.sums, is_namesake)) {
+    if (may_open && is_plain_sum(value) && std::ranges::none_of(all.sums, is_namesake)) {
       all.sums.push_back({value.node, {{}, value.operands[1]}, value.where, value.kind});
-      within.insert(value.as<Reduction>()->domain.index);
-      for (const Factor& inner : factors_of(value.operands[0], false)) flatten(inner, within, all);
-    } else if (const Statement* let = has_room ? sum_named_by(value) : nullptr) {
+      term.within.insert(value.as<Reduction>()->domain.index);
+      flatten_product(value.operands[0], term, all);
+    } else if (const Statement* let = may_open ? sum_named_by(value) : nullptr) {
       Expr named = value;
       substitute(named, *let);
-      all.let_cost += cost_of(let->value, op_.loops_of(*let));
-      for (const Factor& inner : factors_of(named, false)) flatten(inner, within, all);
+      all.let_cost += cost_of(let->value, op_.loops_of(*let)) / reads_.at(let->target);
+      flatten_product(named, term, all);
     } else {
-      all.terms.push_back({factor, within});
+      all.terms.push_back(std::move(term));
     }
   }
 
-  // The `let` that `read` alone reads, if that names a sum and the schedule does not name it.
+  // A mask that no sum has a part in holds nothing back.
+  void flatten_product(const Expr& product, Contraction::Term around, Contraction& all) const {
+    const std::vector<Factor> factors = factors_of(product, /*opens_masks=*/true);
+    const auto is_summed = [&](IndexId index) { return around.within.contains(index); };
+    for (const Factor& factor : factors) {
+      if (!factor.is_mask()) continue;
+      std::ranges::copy_if(free_indices(factor.value),
+                           std::inserter(around.masked, around.masked.end()), is_summed);
+    }
+    for (const Factor& factor : factors)
+      flatten({factor, around.within, factor.is_mask() ? std::set<IndexId>{} : around.masked}, all);
+  }
+
+  // The `let` that `read` reads, if that names a sum and the schedule does not name it.
   const Statement* sum_named_by(const Expr& read) const {
     const auto* access = read.as<Access>();
     if (!access || !op_.tensors[access->tensor].is_plain_let()) return nullptr;
@@ -92,7 +123,7 @@ class Regrouper {
     const auto is_its_key = [&](const auto& setting) {
       return split_key(setting.first).first == op_.tensors[access->tensor].name;
     };
-    const bool may_move = reads_.at(access->tensor) == 1 && !reads_updated(op_, let->value) &&
+    const bool may_move = !reads_updated(op_, read) && !reads_updated(op_, let->value) &&
                           !is_on_voxels(op_, *let) && !softmax_in(let->value) &&
                           std::ranges::none_of(op_.schedule.settings, is_its_key);
     const auto is_sum = [](const Factor& factor) { return is_plain_sum(factor.value); };
@@ -110,16 +141,18 @@ class Regrouper {
       done.insert(domain.index);
 
       std::vector<Factor> inside;
-      std::set<IndexId> within;
-      std::erase_if(all.terms, [&](const Contraction::Term& term) {
-        if (!depends_on(term.factor.value, domain.index)) return false;
+      Contraction::Term total;
+      std::erase_if(all.terms, [&](Contraction::Term& term) {
+        if (!depends_on(term.factor.value, domain.index) && !term.masked.contains(domain.index))
+          return false;
         inside.push_back(term.factor);
-        within.insert(term.within.begin(), term.within.end());
+        total.within.insert(term.within.begin(), term.within.end());
+        total.masked.insert(term.masked.begin(), term.masked.end());
         return true;
       });
       // An empty line gives 0, even if a factor that has left it is Inf or NaN.
       const auto has_left = [&](const auto& term) {
-        return term.within.contains(domain.index) && term.factor.role <= Factor::Role::divides;
+        return term.within.contains(domain.index) && !term.factor.is_mask();
       };
       if (domain.is_sparse() && std::ranges::any_of(all.terms, has_left))
         all.terms.push_back({{has_entries(sum), Factor::Role::keeps}});
@@ -127,7 +160,8 @@ class Regrouper {
       sum.operands[0] = multiply_out(inside);
       if (sum.operands[0].kind != sum.kind) sum.operands[1] = zero_of(sum.operands[0].kind);
       sum.kind = sum.operands[0].kind;
-      all.terms.push_back({{std::move(sum)}, within});
+      total.factor = {std::move(sum)};
+      all.terms.push_back(std::move(total));
     }
     std::vector<Factor> rest;
     rest.reserve(all.terms.size());
@@ -142,26 +176,39 @@ class Regrouper {
     return {Function::greater, {count, zero_of(Kind::real)}, sum.where, Kind::boolean};
   }
 
-  // In multiply-adds on CUDA cores. Loading or storing an element counts as one.
   double cost_of(const Expr& expr, const Loops& loops) const {
-    double cost = 0;
+    Loops inner = loops;
     if (const std::optional<Product> product = as_product(instance_, expr, loops)) {
-      Loops inner = loops;
       const Expr& term = innermost_term(expr, inner);
-      for (const Expr* operand : {&product->left, &product->right, &expr})
-        cost += sizes_.volume(free_indices(*operand), inner);
-      return cost + sizes_.volume(free_indices(term), inner) / tensor_core_gain +
-             cost_of(term, inner);
+      std::set<IndexId> indices = free_indices(term);
+      if (product->entries) indices.insert({product->entries->row, product->entries->column});
+      return sizes_.volume(free_indices(expr), loops) + reading(product->left, inner, indices) +
+             reading(product->right, inner, product->is_outer ? indices : std::set<IndexId>{}) +
+             sizes_.volume(indices, inner) / tensor_core_rate + cost_of(term, inner);
     }
+    double cost = 0;
     if (const auto* reduction = expr.as<Reduction>()) {
       std::set<IndexId> indices = free_indices(expr);
       cost += sizes_.volume(indices, loops);
       indices.insert(reduction->domain.index);
-      cost += sizes_.volume(indices, nested(loops, reduction->domain));
+      inner.push_back(reduction->domain);
+      cost += sizes_.volume(indices, inner) / cuda_core_rate;
+      for (const Factor& factor : factors_of(expr.operands[0], true))
+        cost += reading(factor.value, inner, indices);
     }
     for (const Expr& operand : expr.operands)
       cost += cost_of(operand, loops_of(expr, operand, loops));
     return cost;
+  }
+
+  // What lies at an entry's far end is read for each entry, if the kernel has both ends.
+  double reading(const Expr& operand, const Loops& loops, const std::set<IndexId>& others) const {
+    std::set<IndexId> indices = free_indices(operand);
+    for (const Domain& loop : loops) {
+      if (loop.is_sparse() && indices.contains(loop.index) && others.contains(loop.anchor()))
+        indices.insert(loop.anchor());
+    }
+    return sizes_.volume(indices, loops);
   }
 
   const Instance& instance_;

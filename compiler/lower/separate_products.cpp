@@ -13,10 +13,8 @@ class Separator {
   explicit Separator(Instance& instance) : instance_(instance), op_(instance.op) {}
 
   void add(Statement statement) {
-    if (statement.as<Statement::Assign>() && !is_on_voxels(op_, statement)) {
-      is_weighted_ = reads_softmax(statement.value);
+    if (statement.as<Statement::Assign>() && !is_on_voxels(op_, statement))
       visit(statement.value, op_.loops_of(statement), false);
-    }
     statements.push_back(std::move(statement));
   }
 
@@ -25,10 +23,15 @@ class Separator {
  private:
   // Within a product, any other reduction would be repeated for each piece of an operand.
   void visit(Expr& expr, const Loops& loops, bool in_product) {
-    const std::optional<Storage> storage =
+    std::optional<Storage> storage =
         expr.as<Reduction>() ? storage_for(free_indices(expr), loops) : std::nullopt;
-    const bool is_product = storage && takes(as_product(instance_, expr, loops));
+    const std::optional<Product> product = as_product(instance_, expr, loops);
+    const bool is_product = takes(product);
     if (is_product) {
+      const IndexId last = product->axes[Product::features].back();
+      std::ranges::stable_sort(storage->indices, {}, [&](IndexId index) {
+        return index == last ? 2 : !Sizes(instance_).is_side(index);
+      });
       Loops inner = loops;
       visit(innermost_term(expr, inner), inner, true);
     } else {
@@ -48,7 +51,7 @@ class Separator {
     if (!product) return false;
     const std::optional<Path> path = keys::path.in(op_.schedule);
     if (product->entries && (path == Path::rows || path == Path::segments)) return false;
-    if (product->is_grouped() && is_weighted_) return false;
+    if (product->is_grouped() && has_attention(product->entries->pattern)) return false;
     // A value for each pair of rows, as in dense attention, would be larger than all else.
     const Sizes sizes(instance_);
     const auto is_width = [&](IndexId index) { return sizes.is_width(index); };
@@ -68,18 +71,16 @@ class Separator {
     });
   }
 
-  // Attention keeps its scores and its sums in one kernel, even where heads share their keys.
-  bool reads_softmax(const Expr& value) const {
-    const std::set<TensorId> read = tensors_read(value);
-    return softmax_in(value) || std::ranges::any_of(statements, [&](const Statement& let) {
-             return read.contains(let.target) && let.value.is(Function::softmax) &&
-                    let.indices.size() > 2;
-           });
+  // Heads that share a key look like a matrix for each row, but attention's own kernels do better.
+  bool has_attention(TensorId pattern) const {
+    return std::ranges::any_of(op_.statements, [&](const Statement& let) {
+      return let.value.is(Function::softmax) && op_.tensors[let.target].pattern == pattern &&
+             let.indices.size() > 2;
+    });
   }
 
   Instance& instance_;
   Op& op_;
-  bool is_weighted_ = false;  // The statement at hand has a softmax with heads.
 };
 
 }  // namespace

@@ -17,21 +17,24 @@ std::set<IndexId> ends_of_entries(const Op& op, Statement& statement) {
   return ends;
 }
 
-// The matrices of which entries pick columns and never rows, as with `X[b, i]` in `i in W[o]`.
+// The tensors of which entries pick along the last axis and no other, as with `X[b, i]` in `i in
+// W[o]`.
 std::set<TensorId> picked_by_column(Op& op) {
   std::set<TensorId> picked, kept;
   for (Statement& statement : op.statements) {
     const std::set<IndexId> ends = ends_of_entries(op, statement);
     const bool is_fixed = !statement.as<Statement::Assign>() || transform_in(statement.value) ||
                           is_on_voxels(op, statement);
+    const auto is_end = [&](IndexId index) { return ends.contains(index); };
     const auto note = [&](const Expr& part) {
       if (part.as<Transform>()) kept.insert(part.as<Transform>()->input);
       const auto* access = part.as<Access>();
-      if (!access || access->indices.size() != 2) return;
+      if (!access || access->indices.size() < 2) return;
       if (is_fixed || op.tensors[access->tensor].form != Tensor::Form::dense ||
-          ends.contains(access->indices[0])) {
+          std::ranges::any_of(std::span(access->indices).first(access->indices.size() - 1),
+                              is_end)) {
         kept.insert(access->tensor);
-      } else if (ends.contains(access->indices[1])) {
+      } else if (is_end(access->indices.back())) {
         picked.insert(access->tensor);
       }
     };
@@ -47,9 +50,10 @@ void replace(Op& op, TensorId original, TensorId copy, bool is_transposed) {
   const auto redirect = [&](TensorId& tensor, std::vector<IndexId>& indices) {
     if (tensor != original) return;
     tensor = copy;
-    if (is_transposed) std::ranges::reverse(indices);
+    if (is_transposed) std::ranges::rotate(indices, indices.end() - 1);
   };
-  if (is_transposed) std::ranges::reverse(op.tensors[copy].shape);
+  std::vector<Extent>& shape = op.tensors[copy].shape;
+  if (is_transposed) std::ranges::rotate(shape, shape.end() - 1);
   for (Statement& statement : op.statements) {
     redirect(statement.target, statement.indices);
     auto* relax = std::get_if<Statement::Relax>(&statement.form);

@@ -129,7 +129,12 @@ Inventory take_inventory(const Problem& open) {
   if (inventory.kernels.empty() && first_refusal) throw Error(*first_refusal);
   // This comes second, since an op that the planner always refuses seems to depend on every extent.
   std::vector<std::string> missing = compiled_in;
-  std::erase_if(missing, [&](const std::string& name) { return open.extents.contains(name); });
+  // A product's general variant serves any extents, and its fast ones are made for a guess.
+  Problem without_products = needed;
+  without_products.op.schedule.set(keys::cores.name, keys::cores.text(Cores::cuda));
+  std::erase_if(missing, [&](const std::string& name) {
+    return open.extents.contains(name) || !is_compiled_in(without_products, name);
+  });
   if (!missing.empty()) {
     reject("the kernels of '{}' depend on {}; list the values to compile for, as in {}=64,128",
            open.op.name, join(missing, " and "), missing.back());

@@ -124,8 +124,16 @@ void Call::make_plan(const PlanCache& cache, bool may_promote, nb::handle releas
     const nb::gil_scoped_acquire acquired;
     release_memory();
   };
-  const GilRelease released;
-  plan_ = cache.get(wanted);
+  {
+    const GilRelease released;
+    plan_ = cache.get(wanted);
+  }
+  for (const StepReport& step : plan().report().steps) {
+    if (step.warning.empty()) continue;
+    nb::module_::import_("warnings")
+        .attr("warn")(step.warning,
+                      nb::module_::import_("spartile._errors").attr("SlowKernelWarning"));
+  }
 }
 
 ShapeInference Call::infer_shapes() const {

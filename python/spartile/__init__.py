@@ -2,7 +2,15 @@
 
 from spartile import _import_hook, _native, ops
 from spartile._devices import configure, runtime
-from spartile._errors import DeviceError, Error, InputError, MissingKernel, OutOfMemory, SpecError
+from spartile._errors import (
+    DeviceError,
+    Error,
+    InputError,
+    MissingKernel,
+    OutOfMemory,
+    SlowKernelWarning,
+    SpecError,
+)
 from spartile._files import read
 from spartile._op import Op, compile, load, precompile
 from spartile._points import voxelize
@@ -19,6 +27,7 @@ __all__ = [
     "MissingKernel",
     "Op",
     "OutOfMemory",
+    "SlowKernelWarning",
     "Sparse",
     "SpecError",
     "Voxels",

@@ -20,3 +20,7 @@ class MissingKernel(DeviceError):
 
 class OutOfMemory(DeviceError):
     """The device has too little memory, even with PyTorch's and CuPy's caches released."""
+
+
+class SlowKernelWarning(RuntimeWarning):
+    """Part of a spec runs on a slow general kernel. The message has its line, and a way out."""

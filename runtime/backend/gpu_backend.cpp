@@ -5,6 +5,7 @@
 
 #include "compiler/report.hpp"
 #include "runtime/api/internals.hpp"
+#include "runtime/api/log.hpp"
 #include "runtime/api/runtime_state.hpp"
 #include "runtime/cuda/gpu_executable.hpp"
 #include "runtime/voxels/gpu_cloud.hpp"
@@ -58,7 +59,11 @@ class GpuBackend final : public Backend {
   std::unique_ptr<Executable> make_executable(PlanRequest& request) const override {
     // Held until the plan has them too, so that they are not built twice.
     const Structures maps = measure_maps(request.runtime, request.problem, request.clouds);
-    return load(request.runtime, request.problem, request.clouds, choose_program(request),
+    compiler::Program program = choose_program(request);
+    for (const compiler::Decision& step : program.decisions) {
+      if (!step.notes.warning.empty()) log(LogLevel::warning, "{}", step.notes.warning);
+    }
+    return load(request.runtime, request.problem, request.clouds, std::move(program),
                 request.options);
   }
 

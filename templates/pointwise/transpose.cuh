@@ -2,6 +2,7 @@
 // transposes it in shared memory so that both its loads and its stores coalesce.
 #pragma once
 
+#include "common/point.cuh"
 #include "common/tensor.cuh"
 
 namespace spartile {

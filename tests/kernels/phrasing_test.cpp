@@ -1,7 +1,9 @@
 // How a spec is phrased must not decide its cost.
 #include <fmt/core.h>
 
-#include "tests/support/ops.hpp"
+#include <cmath>
+
+#include "tests/support/random_specs.hpp"
 
 using namespace spartile;
 using namespace spartile::test;
@@ -47,7 +49,8 @@ TEST_CASE("a let on entries that a loop in a message reads is computed once") {
                     .op();
   const Bindings bindings{{"R", pattern_of(3, {{0, 2}, {}, {1}, {2, 1}})}, {"C", 12}, {"F", 20}};
   const Report report = check(op, bindings).report;
-  REQUIRE(report.intermediates.size() == 1);
+  REQUIRE(report.intermediates.size() == 2);
+  CHECK_THAT(report.intermediates.back().holds, Catch::StartsWith("sum(f: h[t, e, f] * down"));
   CHECK(report.intermediates.front().name == "h");
   CHECK(report.intermediates.front().type == "f32[5, 20]");
   CHECK(report.intermediates.front().bytes == 400);
@@ -76,4 +79,72 @@ TEST_CASE("layers with the batch first copy only their parameters, and have grad
   const Bindings bindings{{"W", ragged(37, 37)}, {"B", GENERATE(0, 1, 37, 45)}};
   CHECK(check(op, bindings).report.steps.size() == 4);
   check(op.gradient(), bindings);
+}
+
+TEST_CASE("a pruned layer takes any number of batch axes") {
+  const Op op = parse(R"(op f(W: sparse f32[O, I], X: f32[B, S, I]) -> (Y: f32[B, S, O]) {
+    Y[b, s, o] = sum(i in W[o]: W[o, i] * X[b, s, i]) })")
+                    .op();
+  CHECK(check(op, {{"W", ragged(37, 41)}, {"B", 3}, {"S", 13}}).report.steps.size() == 3);
+}
+
+TEST_CASE("a norm of each row loads vectors") {
+  const Op op = parse(R"(op f(X: f16[B, S, C], g: f32[C]) -> (m: f32[B, S], top: f16[B, S]) {
+    m[b, s] = mean(c: X[b, s, c] * g[c])
+    top[b, s] = max(c: X[b, s, c]) })")
+                    .op();
+  CHECK(check(op, {{"B", 3}, {"S", 701}, {"C", 72}}).report.kernels.front().name ==
+        "spartile_f_short_rows");
+}
+
+TEST_CASE("a factor that leaves a sum stays within its mask") {
+  const Op op = parse(R"(op f(A: sparse f32[M, M], X: f32[M, C], W: f32[C, F]) -> (Y: f32[M, F]) {
+    Y[i, f] = sum(j in A[i]: sum(c: where(A[i, j] > 2, X[j, c] * W[c, f], 0))) })")
+                    .op();
+  const Bindings bindings{{"A", ragged(20, 20)}, {"C", 16}, {"F", 16}};
+  harness::Arrays inputs = complete_inputs(op, bindings);
+  inputs.at("W").set(0, HUGE_VAL);
+  check(op, bindings, {}, inputs);
+}
+
+// A layer is Σ over entries and channels of a few factors. Its phrasings differ in the order of the
+// sums and of the factors, in how far in each factor stands, in what has a name, and in the order
+// of the output's indices.
+TEST_CASE("rephrasing a random layer keeps its cost") {
+  for (const unsigned seed : seeds_to_draw(6)) {
+    Draw draw(seed);
+    const std::string weight = draw.one_of({"A[i, j]", "A[i, j] * w[j]", "exp(A[i, j]) * w[i]"});
+    const std::string row =
+        draw.one_of({"X[j, c]", "tanh(X[j, c])", "X[j, c] * w[j]", "relu(X[i, c] + X[j, c])"});
+    const std::string matrix = draw.one_of({"W[c, f]", "W[f, c]"});
+    const std::string ends = row.find("X[i") == std::string::npos ? "j" : "i, j in A[i]";
+    const std::string read = ends == "j" ? "j" : "i, j";
+    const std::vector<std::string> bodies{
+        "{y} = sum(j in A[i]: sum(c: {weight} * {row} * {matrix}))",
+        "{y} = sum(c: sum(j in A[i]: {matrix} * {row} * {weight}))",
+        "{y} = sum(c: {matrix} * sum(j in A[i]: {weight} * {row}))",
+        "{y} = sum(j in A[i]: {weight} * sum(c: {row} * {matrix}))",
+        "let h[{ends}, c] = {row} {y} = sum(j in A[i]: sum(c: {weight} * h[{read}, c] * {matrix}))",
+        "let h[{ends}, f] = sum(c: {row} * {matrix}) {y} = sum(j in A[i]: {weight} * h[{read}, f])",
+        "let h[i, c] = sum(j in A[i]: {weight} * {row}) {y} = sum(c: h[i, c] * {matrix})"};
+    std::vector<double> estimates;
+    for (const std::string& body : bodies) {
+      const bool is_transposed = draw.below(3) == 0;
+      const std::string text = fmt::format(
+          "op f(A: sparse f32[M, M], X: f32[M, C], W: f32[C, C], w: f32[M]) -> (Y: f32[{}]) {{ {} "
+          "}}",
+          is_transposed ? "C, M" : "M, C",
+          fmt::format(fmt::runtime(body), fmt::arg("y", is_transposed ? "Y[f, i]" : "Y[i, f]"),
+                      fmt::arg("weight", weight), fmt::arg("row", row), fmt::arg("matrix", matrix),
+                      fmt::arg("ends", ends), fmt::arg("read", read)));
+      UNSCOPED_INFO(text);
+      const Op op = parse(text).op();
+      estimates.push_back(device()
+                              .inspect(op, {{"A", SingleUse{1 << 16, 1 << 16, 1 << 20}}, {"C", 64}})
+                              .estimate->us);
+      UNSCOPED_INFO(estimates.back());
+      if (draw.below(7) == 0) check(op, {{"A", ragged(30, 30)}, {"C", 64}});
+    }
+    CHECK(std::ranges::max(estimates) <= 2 * std::ranges::min(estimates));
+  }
 }

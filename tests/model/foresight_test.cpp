@@ -64,6 +64,22 @@ TEST_CASE("random specs on patterns are foreseen within a third") {
   }
 }
 
+TEST_CASE("matrix products are foreseen within a third") {
+  const std::string statement = GENERATE(
+      "(Y: f16[M, C]) { Y[i, f] = sum(c: X[i, c] * W[c, f]) }",
+      "(Y: f32[C, C]) { Y[c, f] = sum(i: X[i, c] * tanh(X[i, f])) }",
+      "(Y: f16[M, C]) { Y[i, f] = max(j in A[i]: sum(c: W[f, c] * relu(X[i, c] + X[j, c]))) }",
+      "(Y: f16[C] like A) { Y[i, j, f] = sum(c: W[f, c] * max(X[i, c], X[j, c])) }",
+      "(Y: f32[C, C]) { Y[c, f] = sum(i: sum(j in A[i]: relu(X[i, c] + X[j, c]) * max(X[i, f], "
+      "X[j, f]))) }",
+      "(Y: f16[M, C, C]) { Y[i, c, f] = sum(j in A[i]: X[j, c] * X[j, f]) }",
+      "(Y: f32[M]) { Y[i] = sum(c: X[i, c] * X[i, c]) }");
+  CAPTURE(statement);
+  check_foreseen(
+      count(parse("op f(A: sparse[M, M], X: f16[M, C], W: f16[C, C]) -> " + statement).op(),
+            {{"A", generated("gen:uniform:2000:12")}, {"C", 64}}, {{"cores", "tensor"}}));
+}
+
 TEST_CASE("a hub is foreseen on every path") {
   for (const char* path : {"rows", "tiles", "segments", "dynamic"}) {
     CAPTURE(path);

@@ -64,6 +64,8 @@ struct StepReport {
       name;  ///< For keys of its own, as `NAME.key`. Empty if the step only copies or indexes.
   std::vector<Counters> foreseen;  ///< What the planner expects of each of a run's launches.
   Estimate estimate;               ///< Of those, if they ran alone.
+  /// If it runs on a slow general kernel: the line of the spec that causes that, and a way out.
+  std::string warning;
 };
 
 struct KernelReport {
@@ -82,6 +84,7 @@ struct IntermediateReport {
   std::string name;
   std::string type;  ///< With its shape, as in `f32[2708, 64]`. A pattern's entries are one axis.
   std::size_t bytes = 0;
+  std::string holds;  ///< Unless the spec names it: that part of the spec, with its line.
 };
 
 struct Report {

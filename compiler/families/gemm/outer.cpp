@@ -45,7 +45,9 @@ int OuterProducts::shared_bytes() const {
 }
 
 // A small tile has more parts to add up, and fewer outputs to keep the GPU busy.
-int OuterProducts::summing_lanes() const { return tile() <= 64 * 64 ? 4 : 1; }
+int OuterProducts::summing_lanes() const {
+  return tile() <= 32 * 32 ? 16 : tile() <= 64 * 64 ? 4 : 1;
+}
 
 // One wave of blocks, unless their partial results would weigh much against their gathers.
 int OuterProducts::default_parts() const {
@@ -132,7 +134,7 @@ Work OuterProducts::product_work(double footprint) const {
   constexpr double looping = 70;
   constexpr double copying = 8;
   constexpr double narrow = 2;
-  constexpr double tf32 = 40;
+  const double tf32 = size_of(shape_.outer.type) == 4 ? 40 : 28;
   const double warps = 1.0 * threads() / warp_size;
   const double totals = 1.0 * tile() / threads();
   const auto filling = [&](const OuterSide& side, const Cut& cut) {

@@ -41,6 +41,9 @@ class MatrixPlanner {
         options.push_back({form});
       }
     }
+    if (const Proposal other = propose_short_rows(matrix_, step_.search == Search::bundle);
+        other.path)
+      options.push_back({other.path->schedule()});
     return options;
   }
 
@@ -65,6 +68,7 @@ class MatrixPlanner {
       schedule = explain_dynamic(program, *path);
     } else {
       step_.decision.label = "rows";
+      if (!option.path) schedule.sweeps = option.sweeps;
     }
     const RowOrder natural = natural_order(matrix_.is_dynamic() ? 0 : matrix_.row_count());
     Step step{path->build(program, orders_ ? ordering(option).order() : natural, notes)};
@@ -129,7 +133,10 @@ class MatrixPlanner {
     return option.reorder == Reorder::similarity ? *similar(option) : orders_->natural();
   }
 
+  // No other dense reduction has `sweeps` alone.
   Proposal proposal(const Schedule& option) {
+    if (!step_.nest.is_sparse() && option.sweeps && !option.path)
+      return propose_short_rows(matrix_, true);
     return propose(matrix_, merged(asked_, option),
                    Regime::of(matrix_, orders_ && is_clustered(ordering(option))));
   }

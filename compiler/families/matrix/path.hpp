@@ -65,6 +65,9 @@ Proposal propose_segments(const MatrixProblem& matrix, const MatrixSchedule& ask
 Proposal propose_sampled_rows(const MatrixProblem& matrix, const MatrixSchedule& asked);
 Proposal propose_sampled_tiles(const MatrixProblem& matrix, const MatrixSchedule& asked);
 
+/// For a dense reduction, in place of the rows path. It has no path if it does not suit.
+Proposal propose_short_rows(const MatrixProblem& matrix, bool for_any_length);
+
 /// Says why warpgroups cannot take the problem, whatever the schedule, or returns "".
 std::string why_not_warpgroups(const MatrixProblem& matrix);
 

@@ -1,4 +1,4 @@
-// The two ways to run a product: templates/product/multiply.cuh and outer.cuh.
+// The ways to run a product, each with its kernels in templates/product/.
 #pragma once
 
 #include "compiler/families/gemm/outer.hpp"
@@ -42,6 +42,26 @@ class TiledProduct {
   std::string why_not_;
 };
 
+/// A warp for each line's own sum of outer products, for lines that are short.
+class LineProducts {
+ public:
+  LineProducts(const ProductSpace& space, std::optional<Precision> precision);
+
+  std::vector<Work> work() const;
+  Variant write(Program& program) const;
+
+ private:
+  Count warps() const;
+  int result_vector() const { return space_.result_vector(slice_ / 4); }
+
+  const ProductSpace& space_;
+  const int slice_;
+  const bool is_exact_;
+  Operand left_;
+  Operand right_;
+};
+
+/// A sum of outer products that blocks share out by its terms.
 class OuterProduct {
  public:
   OuterProduct(const ProductSpace& space, std::optional<Precision> precision);

@@ -6,12 +6,15 @@
 namespace spartile::compiler {
 namespace keys {
 
-inline const Key<int> block_rows{"block_rows", {"32", "64", "128"}};
+inline const Key<int> block_rows{"block_rows", {"16", "32", "64", "128"}};
 inline const Key<int> block_features{"block_features", {"16", "32", "64", "128"}};
 
 }  // namespace keys
 
 namespace {
+
+// The `block_rows` that stands for a warp to each line.
+constexpr int warp_rows = 16;
 
 struct ProductSchedule {
   std::optional<Path> path;
@@ -44,14 +47,19 @@ class ProductPlanner {
   }
 
   std::vector<Option<Schedule>> schedules() const {
-    if (space_.product.is_outer) return {{{}, "outer products"}};
-    const int widest = power_of_two_within(space_.value(Product::features), 16, 128);
     std::vector<Option<Schedule>> options;
-    for (const int rows : keys::block_rows.values) {
+    if (space_.product.is_outer) {
+      if (space_.product.is_grouped() && asked_.rows.value_or(warp_rows) == warp_rows)
+        options.push_back({{.rows = warp_rows}, "a warp for each line"});
+      if (options.empty() || !asked_.rows) options.push_back({{.rows = 64}, "outer products"});
+      return options;
+    }
+    const int widest = power_of_two_within(space_.value(Product::features), 16, 128);
+    for (const int rows : {32, 64, 128}) {
       for (const int features : keys::block_features.values) {
         const bool is_usual = rows >= 64 || space_.product.is_grouped();
         const bool suits = features <= widest && features >= std::min(widest, 64);
-        if (!(asked_.rows ? rows == asked_.rows : is_usual) ||
+        if (!(asked_.rows ? rows == std::max(*asked_.rows, 32) : is_usual) ||
             !(asked_.features ? features == asked_.features : suits)) {
           continue;
         }
@@ -66,14 +74,19 @@ class ProductPlanner {
   static std::vector<Schedule> variations(const Schedule& /*option*/) { return {}; }
 
   StepWork work(const Schedule& option) const {
-    return {space_.product.is_outer ? OuterProduct(space_, asked_.precision).work()
-                                    : tiled(space_, option).work()};
+    if (!space_.product.is_outer) return {tiled(space_, option).work()};
+    return {option.rows == warp_rows ? LineProducts(space_, asked_.precision).work()
+                                     : OuterProduct(space_, asked_.precision).work()};
   }
 
   Emitted<Schedule> emit(Program& program, const Schedule& option) const {
     const ProductSpace general(step_.problem, step_.nest, false);
     Step step;
-    if (space_.product.is_outer) {
+    if (option.rows == warp_rows) {
+      step.push_back(LineProducts(space_, asked_.precision).write(program));
+      if (step_.problem.any_layout)
+        step.push_back(LineProducts(general, asked_.precision).write(program));
+    } else if (space_.product.is_outer) {
       const OuterProduct first(space_, asked_.precision), last(general, asked_.precision);
       const BufferId partials =
           program.add_scratch(std::max(first.partial_bytes(), last.partial_bytes()));

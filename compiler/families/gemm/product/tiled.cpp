@@ -69,11 +69,7 @@ int TiledProduct::result_vector() const {
   return space_.result_vector(std::min(config_.warp_features / 8, space_.whole.reduction ? 4 : 8));
 }
 
-// As wide as leaves every thread a run.
-int TiledProduct::run_vector() const {
-  return space_.result_vector(
-      std::max(config_.voxels / run_entries * config_.slice / config_.threads, 1));
-}
+int TiledProduct::run_vector() const { return space_.result_vector(4); }
 
 BufferId TiledProduct::add_packing(Program& program, Variant& variant) const {
   KernelWriter kernel(program, problem_, "product/multiply.cuh", "pack_right", helper_threads,
