@@ -16,14 +16,15 @@ struct Traits {
   std::size_t size;
 };
 
-constexpr std::array<Traits, 8> traits{{{"f16", 2},
+constexpr std::array<Traits, 9> traits{{{"f16", 2},
                                         {"bf16", 2},
                                         {"f32", 4},
                                         {"f64", 8},
                                         {"i32", 4},
                                         {"c64", 8},
                                         {"c128", 16},
-                                        {"i64", 8}}};
+                                        {"i64", 8},
+                                        {"bool", 1}}};
 
 // An IEEE-style 16-bit format. It converts straight from f64: by way of f32 it would round twice.
 template <int FractionBits>
@@ -88,7 +89,7 @@ std::size_t size_of(ScalarType type) { return traits.at(static_cast<int>(type)).
 
 std::optional<ScalarType> scalar_type_named(std::string_view name) {
   const auto* found = std::ranges::find(traits, name, &Traits::name);
-  if (found == traits.end() || name == "i64") return std::nullopt;
+  if (found == traits.end()) return std::nullopt;
   return static_cast<ScalarType>(found - traits.begin());
 }
 
@@ -106,6 +107,8 @@ std::complex<double> load_scalar(ScalarType type, const void* address) {
       return read<std::int32_t>(address);
     case ScalarType::i64:
       return static_cast<double>(read<std::int64_t>(address));
+    case ScalarType::boolean:
+      return read<std::uint8_t>(address) != 0;
     case ScalarType::c64:
       return read<std::complex<float>>(address);
     case ScalarType::c128:
@@ -128,6 +131,8 @@ void store_scalar(ScalarType type, void* address, std::complex<double> value) {
       return write(address, saturate<std::int32_t>(value.real()));
     case ScalarType::i64:
       return write(address, saturate<std::int64_t>(value.real()));
+    case ScalarType::boolean:
+      return write(address, value != 0.0);
     case ScalarType::c64:
       return write(address, std::complex<float>(value));
     case ScalarType::c128:

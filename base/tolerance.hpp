@@ -21,6 +21,8 @@ constexpr double tolerance_of(ScalarType type) {
     case ScalarType::c64:
       return 1e-5;
     case ScalarType::i32:
+    case ScalarType::i64:
+    case ScalarType::boolean:
       return 0;
     default:
       return 1e-13;

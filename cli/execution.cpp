@@ -46,7 +46,7 @@ HostArray coordinates_of(const Invocation& invocation, const Parameter& paramete
 // than a typed `let`, or than TF32.
 double tolerance_for(const HostArray& output, const harness::Arrays& outputs,
                      const std::vector<ScalarType>& let_types, const Report& report) {
-  if (output.type == ScalarType::i32) return 0;
+  if (is_integer(output.type)) return 0;
   double tolerance = tolerance_of(output.type);
   for (const ScalarType type : let_types) tolerance = std::max(tolerance, tolerance_of(type));
   if (report.steps.size() > 1) {

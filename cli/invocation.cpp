@@ -185,8 +185,8 @@ void Invocation::bind(const std::string& name, const std::string& value) {
   if (contains(op.type_parameters(), name)) {
     const std::optional<ScalarType> type = scalar_type_named(value);
     if (!type) {
-      reject("{} is a type, so it takes f16, bf16, f32, f64, i32, c64 or c128, not '{}'", name,
-             value);
+      reject("{} is a type, so it takes f16, bf16, f32, f64, i32, i64, bool, c64 or c128, not '{}'",
+             name, value);
     }
     bindings.emplace(name, *type);
     return;
@@ -264,8 +264,7 @@ void Invocation::read_tensor(const Parameter& parameter, const std::string& sour
     return add(std::move(matrices_.emplace(name, std::move(matrix)).first->second.values));
   }
   HostArray array = read_array(source);
-  const bool is_integer = array.type == ScalarType::i32 || array.type == ScalarType::i64;
-  if (!is_integer && !parameter.type_parameter.empty()) {
+  if (!is_integer(array.type) && !parameter.type_parameter.empty() && !parameter.holds_indices) {
     // Of two files for one type parameter, the later type in this order holds both.
     ScalarType& type = file_types_.emplace(parameter.type_parameter, array.type).first->second;
     const bool either_is_f64 = type == ScalarType::f64 || array.type == ScalarType::f64;
@@ -303,13 +302,15 @@ void Invocation::check_losses(const Parameter& parameter,
 std::map<std::string, HostArray> Invocation::input_values(
     std::vector<std::string>& randomized) const {
   std::map<std::string, HostArray> values = frames_;
+  std::map<std::string, std::int64_t> bounds = op.index_bounds(bindings);
   for (const Parameter& parameter : op.parameters()) {
     if (parameter.role == Parameter::Role::output || !parameter.has_values) continue;
     const auto& [type, shape] = layouts.at(parameter.name);
     const auto given = given_.find(parameter.name);
     if (given == given_.end()) {
       values.emplace(parameter.name,
-                     harness::random_array(type, shape, seed_for(parameter.name, seed_)));
+                     harness::random_array(type, shape, seed_for(parameter.name, seed_),
+                                           bounds[parameter.name]));
       randomized.push_back(parameter.name);
       continue;
     }

@@ -22,8 +22,27 @@ void add_intermediates(Program& program, const Problem& problem,
     program.intermediates[id] =
         program.add_scratch(problem.element_count(id) * size_of(tensor.type));
   };
-  for (const dsl::Statement& statement : problem.op.statements) add(statement.target);
+  for (const dsl::Statement& statement : problem.op.statements) {
+    if (!statement.as<dsl::Statement::Forbid>()) add(statement.target);
+  }
   for (const Staged& matrix : staged) add(matrix.copy);
+}
+
+// A clamped subscript is 0 even where its axis is empty. Such a tensor is given no strides, so one
+// row can stand in for it.
+void add_stand_in(Program& program, const Problem& problem) {
+  const auto is_keyed = [](const dsl::Tensor& tensor) { return tensor.keys != dsl::no_id; };
+  if (!has_gathers(problem.op) && std::ranges::none_of(problem.op.tensors, is_keyed)) return;
+  std::int64_t row = 1;
+  for (dsl::TensorId id = 0; id < std::ssize(problem.op.tensors); ++id) {
+    const std::vector<dsl::Extent> shape = problem.stored_shape(id);
+    const auto may_be_empty = [&](const dsl::Extent& extent) {
+      return problem.varies(extent) || problem.value_of(extent) == 0;
+    };
+    if (!shape.empty() && std::any_of(shape.begin(), shape.end() - 1, may_be_empty))
+      row = std::max(row, problem.value_of(shape.back()));
+  }
+  program.stand_in = program.add_zeros(row * static_cast<std::int64_t>(size_of(ScalarType::c128)));
 }
 
 // Past 4 GiB, even a packed tensor may have a stride that only the general variant can take.
@@ -43,6 +62,7 @@ double sparse_work(const Problem& problem, const LoopNest& nest) {
   const auto extent_of = [&](dsl::IndexId index) {
     return problem.value_of(problem.op.indices[index].range) + 1.0;
   };
+  if (nest.statements.front().as<dsl::Statement::Forbid>()) return -1;
   if (nest.on_voxels) {
     const VoxelSum sum(problem.op, nest.statements.front());
     if (!sum.why_not.empty()) return 0;
@@ -75,7 +95,7 @@ Lowered finish_lowering(Problem problem, bool joins) {
   name_voxel_operands(problem.op);
   share_voxel_sums(problem.op);
   std::vector<Staged> staged = stage_matrices(problem.op, problem.column_major);
-  fuse_transforms(problem.op);
+  fuse_transforms(problem);
   std::vector<LoopNest> nests = form_loop_nests(problem.op);
   if (joins) group_transforms(problem, nests);
   return {std::move(problem), std::move(staged), std::move(nests)};
@@ -83,13 +103,11 @@ Lowered finish_lowering(Problem problem, bool joins) {
 
 // With scores that are computed again, if that takes fewer steps, and with scores that are stored.
 std::vector<Lowered> ways_to_lower(Problem problem, bool joins) {
-  isolate_softmaxes(problem.op);
-  inline_lets(problem.op);
-  regroup_sums(problem);
+  simplify(problem, problem.proves_bounds);
   if (joins) attach_riders(problem);
   name_gathered(problem.op);
   separate_products(problem);
-  hoist_reductions(problem.op);
+  hoist_reductions(problem);
   share_lets(problem.op);
   join_products(problem);
   std::vector<Lowered> ways;
@@ -117,23 +135,27 @@ Program plan_steps(Lowered lowered, Search search) {
 
   Program program{problem, problem.target};
   add_intermediates(program, problem, staged);
+  add_stand_in(program, problem);
   for (const Staged& matrix : staged) {
     if (matrix.is_read)
       add_transpose(program, problem, matrix.original, matrix.copy, matrix.is_transposed);
   }
   double most_work = -1;
+  std::map<dsl::TensorId, std::size_t> written_by;
   for (std::size_t at = 0; at < nests.size(); ++at) {
     if (const double work = sparse_work(problem, nests[at]); work > most_work) {
       most_work = work;
       program.main_step = program.steps.size();
     }
     plan_step(program, problem, nests[at], names[at], problem.choices[at], search);
+    for (const dsl::Statement& statement : nests[at].statements)
+      written_by[statement.target] = program.steps.size();
   }
   for (const Staged& matrix : staged) {
     if (matrix.is_written)
       add_transpose(program, problem, matrix.copy, matrix.original, matrix.is_transposed);
   }
-  add_indexing_steps(program, problem);
+  add_indexing_steps(program, problem, written_by);
   add_error_check(program, problem);
   check_demands(program);
   check_grids(program);

@@ -59,6 +59,8 @@ struct Problem : dsl::Instance {
   std::set<dsl::TensorId> column_major;
   /// Whether to add the general variant, for tensors with any strides and alignment.
   bool any_layout = true;
+  /// Whether to leave out the checks of subscripts that these extents show to be in range.
+  bool proves_bounds = true;
   /// For each loop nest, from a saved plan or the tuner. They fill the keys that the op leaves
   /// open.
   std::vector<Choice> choices;
@@ -77,8 +79,7 @@ struct Problem : dsl::Instance {
   }
 
   IndexedOn indexed_on(dsl::TensorId pattern) const {
-    const bool is_dynamic =
-        single_use.contains(pattern) || keys::path.in(op.schedule) == Path::dynamic;
+    const bool is_dynamic = is_unseen(pattern) || keys::path.in(op.schedule) == Path::dynamic;
     return is_dynamic ? IndexedOn::device : IndexedOn::host;
   }
 };

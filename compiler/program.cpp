@@ -61,6 +61,9 @@ QueueBuffers Program::add_queue(std::int64_t capacity) {
 }
 
 BufferId Program::add_error_flag(Error::Kind kind, std::string message) {
+  if (const auto known = std::ranges::find(error_flags, message, &ErrorFlag::message);
+      known != error_flags.end())
+    return known->word;
   error_flags.push_back({add_zeros(sizeof(std::uint32_t)), kind, std::move(message)});
   return error_flags.back().word;
 }

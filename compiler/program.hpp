@@ -212,6 +212,7 @@ struct Program {
   model::Gpu gpu{};
   std::vector<Buffer> buffers;
   std::map<dsl::TensorId, BufferId> intermediates;  ///< Row-major, in their planned shape.
+  BufferId stand_in = dsl::no_id;                   ///< For an empty tensor that a kernel may read.
   std::vector<Structure> structures;                ///< Each after those that it reads.
   std::vector<Step> steps;
   std::vector<Decision> decisions;  ///< One for each step.

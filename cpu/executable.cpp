@@ -1,5 +1,7 @@
 #include "cpu/executable.hpp"
 
+#include <numeric>
+
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/timer.hpp"
@@ -22,14 +24,6 @@ class Executable::State {
  public:
   explicit State(Instance instance) : instance_(std::move(instance)), op_(instance_.op) {
     const Timer timer;
-    std::map<TensorId, std::int64_t> entry_counts;
-    for (const Tensor& tensor : op_.parameters()) {
-      if (!tensor.on_pattern()) continue;
-      entry_counts[tensor.pattern] =
-          instance_.entry_count(tensor.pattern).evaluate(instance_.extents);
-    }
-    // Each run brings its patterns. A reference here would keep a replaced one alive.
-    instance_.patterns.clear();
     const Loops& loops = best_loops();
     const std::set<TensorId> outer_products = rewrite(instance_);
     for (const Statement& statement : op_.statements) {
@@ -56,12 +50,19 @@ class Executable::State {
       report.steps.push_back(describe_routine(op_, statement, routine));
       steps_.emplace_back(std::move(routine));
       written_.insert(statement.target);
+      if (const auto* forbid = statement.as<Statement::Forbid>())
+        steps_.emplace_back(Check{statement.target, forbid->message});
+      if (const TensorId pattern = op_.inverse_of(statement.target); pattern != no_id)
+        steps_.emplace_back(Inversion{pattern});
     }
     for (const Relation& relation : relations_) {
       if (relation.form == Form::row || op_.tensors[relation.pattern].form != Tensor::Form::sparse)
         continue;
-      held_bytes += 2 * sizeof(std::int32_t) * entry_counts.at(relation.pattern);
+      held_bytes += 2 * sizeof(std::int32_t) *
+                    instance_.entry_count(relation.pattern).evaluate(instance_.extents);
     }
+    // Each run brings its patterns. A reference here would keep a replaced one alive.
+    instance_.patterns.clear();
     for (int number = 0; number < std::ssize(op_.windows); ++number) {
       windows_.push_back(instance_.window(number));
     }
@@ -76,6 +77,7 @@ class Executable::State {
            std::span<const VoxelTable* const> voxel_tables) {
     resolve_shapes(given, voxel_tables);
     for (std::size_t number = 0; number < relations_.size(); ++number) {
+      if (op_.tensors[relations_[number].pattern].keys != no_id) continue;
       context_.adjacencies[number] =
           adjacency_for(relations_[number], derived_[number], given, voxel_tables);
     }
@@ -87,6 +89,7 @@ class Executable::State {
     }
     for (auto& step : steps_) {
       std::visit(Overloaded{[&](const Routine& routine) { run_routine(routine, context_); },
+                            [&](const Inversion& inversion) { invert(inversion.pattern); },
                             [&](const auto& other) { other.run(context_); }},
                  step);
     }
@@ -107,6 +110,46 @@ class Executable::State {
     Transposed columns;
     std::vector<std::int32_t> rows;
   };
+
+  struct Check {
+    TensorId faults;
+    std::string message;
+
+    void run(const RunContext& context) const {
+      const TensorMemory& memory = context.tensors[faults];
+      const std::span values(reinterpret_cast<const std::int32_t*>(memory.data),
+                             memory.shape.element_count());
+      if (std::ranges::any_of(values, std::identity())) reject("{}", message);
+    }
+  };
+
+  // Derives a pattern, once its keys are known.
+  struct Inversion {
+    TensorId pattern;
+  };
+
+  void invert(TensorId pattern) {
+    const TensorMemory& memory = context_.tensors[op_.tensors[pattern].keys];
+    const auto* keys = reinterpret_cast<const std::int32_t*>(memory.data);
+    const auto count =
+        static_cast<std::int32_t>(op_.tensors[pattern].shape[1].evaluate(instance_.extents));
+    // Stray keys have a column of their own, which nothing walks.
+    auto& [rows, columns] = inverses_[pattern];
+    rows = {
+        count + 1, std::vector<std::int32_t>(memory.shape[0] + 1), {keys, keys + memory.shape[0]}};
+    std::iota(rows.offsets.begin(), rows.offsets.end(), 0);
+    columns = transpose(rows);
+    std::ranges::replace(rows.columns, count, 0);
+    for (std::size_t number = 0; number < relations_.size(); ++number) {
+      if (relations_[number].pattern != pattern) continue;
+      context_.adjacencies[number] =
+          relations_[number].form == Form::column
+              ? Adjacency{count, columns.pattern.offsets.data(), columns.pattern.columns.data(),
+                          columns.entries.data()}
+              : Adjacency{rows.row_count(), rows.offsets.data(), rows.columns.data(),
+                          rows.offsets.data()};
+    }
+  }
 
   void resolve_shapes(const Instance& given, std::span<const VoxelTable* const> voxel_tables) {
     if (context_.ranges.empty() || !given.varying.empty() || !given.clouds.empty()) {
@@ -130,7 +173,10 @@ class Executable::State {
     }
     for (TensorId id = 0; id < std::ssize(op_.tensors); ++id) {
       if (!op_.tensors[id].on_pattern()) continue;
-      context_.tensors[id].shape[0] = given.patterns.at(op_.tensors[id].pattern)->entry_count();
+      const Tensor& pattern = op_.tensors[op_.tensors[id].pattern];
+      context_.tensors[id].shape[0] = pattern.keys != no_id
+                                          ? context_.tensors[pattern.keys].shape[0]
+                                          : given.patterns.at(pattern.pattern)->entry_count();
     }
   }
 
@@ -178,6 +224,14 @@ class Executable::State {
     TensorMemory& memory = context_.tensors[id];
     const std::size_t last = memory.shape.size() - 1;
     packed_[id].data = nullptr;
+    // A clamped subscript is 0 even where its axis is empty, so one row stands in for such a
+    // tensor.
+    TensorView stand_in(nullptr, tensor.type, memory.shape);
+    if (memory.shape.element_count() == 0) {
+      stand_in.data = next_scratch().reserve((memory.shape[last] + 1) * size_of(tensor.type));
+      for (std::size_t axis = 0; axis <= last; ++axis) stand_in.strides[axis] = axis == last;
+      view = &stand_in;
+    }
     if (view == nullptr ||
         (!memory.shape.empty() && memory.shape[last] > 1 && view->strides[last] != 1)) {
       packed_[id] = {next_scratch().reserve(bytes_of(id)), tensor.type, memory.shape};
@@ -207,11 +261,12 @@ class Executable::State {
 
   Instance instance_;  // As rewritten, with the last run's extents.
   const Op& op_;
-  std::vector<std::variant<Routine, AxisTransform, Traversal>> steps_;
+  std::vector<std::variant<Routine, AxisTransform, Traversal, Check, Inversion>> steps_;
   std::set<TensorId> written_;
   std::vector<Window> windows_;
   std::vector<Relation> relations_;
   std::vector<DerivedIndex> derived_;
+  std::map<TensorId, std::pair<Csr, Transposed>> inverses_;
   std::size_t scratch_in_use_ = 0;
   std::vector<TensorView> packed_;  // By tensor: its scratch memory in this run, or null data.
   RunContext context_;

@@ -15,6 +15,8 @@ Indices Domain::bound() const {
                                },
                                [&](const Cell&) { return Indices{index}; },
                                [](const InverseCell& cell) { return cell.place; },
+                               [&](const Range&) { return Indices{index}; },
+                               [](const Inverse& inverse) { return inverse.place; },
                                [&](const Share&) { return Indices{index}; }},
                     form);
 }
@@ -28,6 +30,8 @@ Indices Domain::inputs() const {
                                },
                                [](const Cell& cell) { return cell.place; },
                                [](const InverseCell& cell) { return Indices{cell.anchor}; },
+                               [](const Range& range) { return range.anchors; },
+                               [](const Inverse& inverse) { return Indices{inverse.anchor}; },
                                [](const Share& share) { return Indices{share.anchor}; }},
                     form);
 }
@@ -36,6 +40,7 @@ IndexId Domain::anchor() const {
   // A new form must either have an anchor or be listed.
   return std::visit(
       Overloaded{[](const Dense&) { return no_id; }, [](const Cell&) { return no_id; },
+                 [](const Range&) { return no_id; },
                  [](const auto& anchored) { return anchored.anchor; }},
       form);
 }
@@ -45,6 +50,7 @@ bool Domain::is_lookup() const {
       Overloaded{[](const Dense&) { return false; }, [](const Sparse&) { return false; },
                  [](const Window& window) { return window.tap_is_given; },
                  [](const Cell&) { return true; }, [](const InverseCell&) { return true; },
+                 [](const Range&) { return false; }, [](const Inverse&) { return false; },
                  [](const Share&) { return false; }},
       form);
 }

@@ -51,6 +51,22 @@ struct Domain {
     bool operator==(const InverseCell&) const = default;
   };
 
+  /// `j in first .. end`, clipped to the index's range. The bounds are operands of the reduction.
+  /// One whose bounds follow from a single index is a `Sparse` over a pattern that the op derives.
+  struct Range {
+    std::vector<IndexId> anchors;  ///< Those that the bounds use.
+    bool operator==(const Range&) const = default;
+  };
+
+  /// `place in inverse(keys, anchor)`: where an integer tensor holds the anchor's value, in order.
+  struct Inverse {
+    TensorId keys;
+    TensorId pattern;  ///< That the keys lie on, or `no_id`.
+    IndexId anchor;
+    std::vector<IndexId> place;  ///< It binds them all. The first is the domain's `index`.
+    bool operator==(const Inverse&) const = default;
+  };
+
   /// One of the parts into which lowering splits a long dense reduction. No spec can write it.
   struct Share {
     IndexId anchor;  ///< Its range is the number of parts.
@@ -58,7 +74,7 @@ struct Domain {
   };
 
   IndexId index = no_id;
-  std::variant<Dense, Sparse, Window, Cell, InverseCell, Share> form;
+  std::variant<Dense, Sparse, Window, Cell, InverseCell, Range, Inverse, Share> form;
 
   /// `column in pattern[row]`
   static Domain over_row(TensorId pattern, IndexId row, IndexId column) {

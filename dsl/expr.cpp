@@ -1,10 +1,48 @@
 #include "dsl/expr.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <span>
 
 #include "base/utility.hpp"
 
 namespace spartile::dsl {
+
+TensorId tensor_of(const Expr& expr) {
+  const auto* gather = expr.as<Gather>();
+  if (gather && gather->place < Gather::Place::row && gather->place != Gather::Place::searched)
+    return gather->tensor;
+  return expr.as<Access>() ? expr.as<Access>()->tensor : no_id;
+}
+
+bool is_read_along(const Expr& expr, IndexId index) {
+  if (const auto* access = expr.as<Access>())
+    return std::ranges::count(access->indices, index) == 1 && access->indices.back() == index;
+  if (tensor_of(expr) == no_id) return false;
+  const auto* last = expr.operands.back().as<IndexValue>();
+  return last && last->index == index &&
+         std::ranges::none_of(std::span(expr.operands).first(expr.operands.size() - 1),
+                              [&](const Expr& other) { return depends_on(other, index); });
+}
+
+bool only_accesses(const Expr& expr, TensorId tensor) {
+  bool is_so = true;
+  walk(expr, [&](const Expr& part) {
+    for_each_tensor(part, [&](TensorId id) { is_so &= id != tensor || part.as<Access>(); });
+  });
+  return is_so;
+}
+
+bool has_reduction(const Expr& expr) {
+  return expr.as<Reduction>() || std::ranges::any_of(expr.operands, has_reduction);
+}
+
+Expr default_empty(Reducer reducer, Location where) {
+  const bool is_negative = reducer == Reducer::logsumexp || gives_index(reducer);
+  const double size = reducer == Reducer::logsumexp ? HUGE_VAL : reducer >= Reducer::prod;
+  const Expr number{Number{size, true}, {}, where};
+  return is_negative ? Expr{Function::negate, {number}, where} : number;
+}
 
 std::set<IndexId> free_indices(const Expr& expr) {
   std::set<IndexId> found;
@@ -25,11 +63,8 @@ std::set<IndexId> free_indices(const Expr& expr) {
 
 std::set<TensorId> tensors_read(const Expr& expr) {
   std::set<TensorId> found;
-  walk(expr, [&](const Expr& part) {
-    if (const auto* access = part.as<Access>()) found.insert(access->tensor);
-    if (const auto* position = part.as<Position>()) found.insert(position->entry.tensor);
-    if (const auto* transform = part.as<Transform>()) found.insert(transform->input);
-  });
+  walk(expr,
+       [&](const Expr& part) { for_each_tensor(part, [&](TensorId id) { found.insert(id); }); });
   found.erase(no_id);
   return found;
 }
@@ -62,6 +97,11 @@ void rename_indices(Expr& expr, const std::vector<IndexId>& from, const std::vec
                  [&](Domain::InverseCell& cell) {
                    rename(cell.anchor);
                    std::ranges::for_each(cell.place, rename);
+                 },
+                 [&](Domain::Range& range) { std::ranges::for_each(range.anchors, rename); },
+                 [&](Domain::Inverse& inverse) {
+                   rename(inverse.anchor);
+                   std::ranges::for_each(inverse.place, rename);
                  },
                  [&](Domain::Share& share) { rename(share.anchor); }};
   walk(expr, [&](Expr& part) {

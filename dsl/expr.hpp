@@ -1,6 +1,7 @@
 // Checked expressions: every name is resolved to a tensor, an index or an extent of the op.
 #pragma once
 
+#include <array>
 #include <set>
 #include <variant>
 #include <vector>
@@ -45,15 +46,43 @@ struct Position {
   bool operator==(const Position&) const = default;
 };
 
+/// A read with a subscript that is more than an index of its axis's own range. The subscripts are
+/// its operands, and only those that are a bare `IndexValue` are sure to be in range.
+struct Gather {
+  /// Only lowering makes the last three.
+  enum class Place {
+    dense,
+    visited,   ///< On a pattern, at an entry that is in scope.
+    searched,  ///< On a pattern, anywhere: the sum of the entries there.
+    numbered,  ///< On a pattern, with an entry's position in place of its two ends.
+    row,       ///< Not a value, but that end of the pattern's entry at a position.
+    column,
+  };
+
+  TensorId tensor;
+  Place place = Place::dense;
+  bool operator==(const Gather&) const = default;
+};
+
 /// No spec can write the last two, which normalise a softmax. `peak` is the greatest term, kept
 /// finite, and `exp_sum` is Σ exp(term − peak).
-enum class Reducer { sum, mean, min, max, peak, exp_sum };
+enum class Reducer { sum, mean, min, max, prod, logsumexp, argmin, argmax, peak, exp_sum };
 
+/// Those that a spec can write, in order.
+inline constexpr std::array reducer_names{"sum",  "mean",      "min",    "max",
+                                          "prod", "logsumexp", "argmin", "argmax"};
+
+inline bool is_extreme(Reducer reducer) {
+  return reducer == Reducer::min || reducer == Reducer::max;
+}
+inline bool gives_index(Reducer reducer) {
+  return reducer == Reducer::argmin || reducer == Reducer::argmax;
+}
 inline bool is_linear(Reducer reducer) { return reducer <= Reducer::mean; }
 inline bool is_softmax_statistic(Reducer reducer) { return reducer >= Reducer::peak; }
 
 /// Its expression has two operands: the *message*, which is the term that is reduced, and the value
-/// for an empty domain.
+/// for an empty domain. Over a `Range` it also has the first index, and the end.
 struct Reduction {
   Reducer reducer;
   Domain domain;
@@ -72,7 +101,8 @@ struct Transform {
 };
 
 struct Expr {
-  std::variant<Number, ExtentValue, IndexValue, Access, Position, Function, Reduction, Transform>
+  std::variant<Number, ExtentValue, IndexValue, Access, Gather, Position, Function, Reduction,
+               Transform>
       node;
   std::vector<Expr> operands;
   Location where = 0;
@@ -90,12 +120,43 @@ struct Expr {
   }
 };
 
+/// Whether its first operand decides if the others are evaluated.
+inline bool is_lazy(const Expr& expr) {
+  return expr.is(Function::where) || expr.is(Function::both) || expr.is(Function::either);
+}
+
 /// Calls `visit` on `expr`, then on everything below it.
 template <class Node, class Visit>
 void walk(Node& expr, const Visit& visit) {
   visit(expr);
   for (Node& operand : expr.operands) walk(operand, visit);
 }
+
+/// Calls `visit` on the id of each tensor that this one node reads.
+template <class Node, class Visit>
+void for_each_tensor(Node& part, const Visit& visit) {
+  if (auto* access = std::get_if<Access>(&part.node)) visit(access->tensor);
+  if (auto* gather = std::get_if<Gather>(&part.node)) visit(gather->tensor);
+  if (auto* position = std::get_if<Position>(&part.node)) visit(position->entry.tensor);
+  if (auto* transform = std::get_if<Transform>(&part.node)) visit(transform->input);
+  auto* reduction = std::get_if<Reduction>(&part.node);
+  if (auto* inverse = reduction ? std::get_if<Domain::Inverse>(&reduction->domain.form) : nullptr)
+    visit(inverse->keys);
+}
+
+/// The tensor of which `expr` is one element, or `no_id`.
+TensorId tensor_of(const Expr& expr);
+
+/// Whether `expr` is one element of a tensor, and `index` is its last subscript and in no other.
+bool is_read_along(const Expr& expr, IndexId index);
+
+/// Whether every read of `tensor` in `expr` is an `Access`.
+bool only_accesses(const Expr& expr, TensorId tensor);
+
+bool has_reduction(const Expr& expr);
+
+/// What a reduction gives over nothing, unless the spec says otherwise.
+Expr default_empty(Reducer reducer, Location where = 0);
 
 /// The indices that `expr` uses and does not bind itself.
 std::set<IndexId> free_indices(const Expr& expr);

@@ -8,10 +8,12 @@ namespace spartile::dsl {
 
 // clang-format off
 enum class Function {
-  add, subtract, multiply, divide, negate,
+  add, subtract, multiply, divide, remainder, floor_divide, negate,
   less, less_equal, greater, greater_equal, equal, not_equal,
   both, either, invert, where,
   min, max, relu, abs, leaky_relu, sqrt, exp, log, tanh, sigmoid, pow, sin, cos,
+  floor, ceil, round, sign, erf, erfc, log1p, expm1, rsqrt, asin, acos, atan2,
+  silu, gelu, elu, softplus,
   complex, real, imag, conj,
   freq, random, softmax,
   project,  ///< Never run: `instantiate` puts `real` or nothing in its place.
@@ -28,6 +30,7 @@ enum class Signature {
   ordered,       ///< Integers or reals, to that kind.
   field,         ///< Reals or complex numbers, to that kind.
   real,          ///< Reals to a real.
+  rounding,      ///< A real to an integer where one is wanted, and otherwise to a real.
   magnitude,     ///< Like `ordered`, but also a complex number to a real.
   ordering,      ///< Integers or reals to a boolean.
   equality,      ///< Numbers of any kind to a boolean.

@@ -15,6 +15,7 @@ bool Instance::varies(const Extent& extent) const {
 }
 
 Extent Instance::entry_count(TensorId pattern) const {
+  if (op.tensors[pattern].keys != no_id) return op.tensors[pattern].shape[0];
   if (single_use.contains(pattern)) return Extent(op.tensors[pattern].name + "'s entries");
   return Extent(patterns.at(pattern)->entry_count());
 }

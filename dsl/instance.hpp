@@ -24,6 +24,11 @@ struct Instance {
 
   bool varies(const Extent& extent) const;
 
+  /// Whether only a run knows the pattern's entries.
+  bool is_unseen(TensorId pattern) const {
+    return single_use.contains(pattern) || op.tensors[pattern].keys != no_id;
+  }
+
   /// A number, or for a single-use pattern a varying extent that no spec can name.
   Extent entry_count(TensorId pattern) const;
 

@@ -10,8 +10,8 @@
 namespace spartile::dsl {
 namespace {
 
-constexpr std::array<std::string_view, 7> digraphs{"->", "==", "!=", "<=", ">=", "&&", "||"};
-constexpr std::string_view punctuation = "()[]{}<>,.:=+-*/!";
+constexpr std::array<std::string_view, 8> digraphs{"..", "->", "==", "!=", "<=", ">=", "&&", "||"};
+constexpr std::string_view punctuation = "()[]{}<>,.:=+-*/%!";
 
 bool is_word_character(char c) { return llvm::isAlnum(c) || c == '_'; }
 
@@ -25,6 +25,7 @@ std::size_t number_length(std::string_view text) {
     const char c = text[length];
     const bool exponent_sign = (c == '+' || c == '-') && llvm::toLower(text[length - 1]) == 'e';
     if (!is_word_character(c) && c != '.' && !exponent_sign) break;
+    if (text.substr(length, 2) == "..") break;
   }
   return length;
 }

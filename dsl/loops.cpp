@@ -2,6 +2,7 @@
 
 #include "base/utility.hpp"
 #include "dsl/limits.hpp"
+#include "dsl/subscripts.hpp"
 
 namespace spartile::dsl {
 namespace {
@@ -38,8 +39,53 @@ std::vector<IndexId> ends_of(const Domain& domain) {
   return {domain.index, domain.anchor()};
 }
 
+Domain::Range range_between(const Expr& first, const Expr& end) {
+  std::set<IndexId> anchors = free_indices(first);
+  anchors.merge(free_indices(end));
+  return {{anchors.begin(), anchors.end()}};
+}
+
+Loops all_places(const Domain::Inverse& inverse) {
+  Loops loops;
+  for (const IndexId index : inverse.place) loops.push_back({index});
+  if (inverse.pattern != no_id)
+    loops[1] = Domain::over_row(inverse.pattern, inverse.place[0], inverse.place[1]);
+  return loops;
+}
+
+Expr term_position(const Op& op, const Domain& domain) {
+  if (const auto* line = domain.as<Domain::Sparse>()) {
+    for (TensorId id = 0; id < std::ssize(op.tensors); ++id) {
+      if (op.tensors[id].holds_positions && op.tensors[id].pattern == line->pattern)
+        return {Access{id, ends_of(domain)}, {}, 0, Kind::integer};
+    }
+    return flat_position(op, {ends_of(domain), line->pattern});
+  }
+  if (const auto* inverse = domain.as<Domain::Inverse>())
+    return flat_position(op, {inverse->place, inverse->pattern});
+  const auto* window = domain.as<Domain::Window>();
+  return of_index(window ? window->tap : domain.index);
+}
+
+void name_tap(Op& op, Domain& domain) {
+  auto* window = std::get_if<Domain::Window>(&domain.form);
+  if (window == nullptr || window->tap != no_id) return;
+  const WindowShape::Axes& size = op.windows[window->window].size;
+  window->tap = op.add_index({"tap", {'*', {'*', size[0], size[1]}, size[2]}});
+}
+
 std::optional<Storage> storage_for(const std::set<IndexId>& indices, const Loops& loops) {
   if (indices.size() > limits::rank) return std::nullopt;
+  // Without its anchor, an inverse's places are as good as any others.
+  for (auto loop = loops.begin(); loop != loops.end(); ++loop) {
+    const auto* inverse = loop->as<Domain::Inverse>();
+    if (!inverse || indices.contains(inverse->anchor)) continue;
+    Loops opened = loops;
+    const Loops places = all_places(*inverse);
+    opened.insert(opened.erase(opened.begin() + (loop - loops.begin())), places.begin(),
+                  places.end());
+    return storage_for(indices, opened);
+  }
   // The indices that a domain ties to others come first, since kernels take them as rows.
   Storage storage;
   for (const Domain& loop : loops) {

@@ -18,6 +18,12 @@ std::vector<IndexId> indices_of(const Loops& loops);
 /// The row and the column of the entries that a sparse domain visits.
 std::vector<IndexId> ends_of(const Domain& domain);
 
+/// For a reduction with these bounds.
+Domain::Range range_between(const Expr& first, const Expr& end);
+
+/// The loops over every place of an inverse's keys.
+Loops all_places(const Domain::Inverse& inverse);
+
 /// The indices of a `let`. On a pattern, the first two are an entry's ends.
 struct Storage {
   std::vector<IndexId> indices;
@@ -27,6 +33,12 @@ struct Storage {
 /// The shape of a `let` for a value that uses `indices`. There is none if it would be a dense
 /// tensor where the loops visit only a sparse part.
 std::optional<Storage> storage_for(const std::set<IndexId>& indices, const Loops& loops);
+
+/// Where each of a domain's terms stands in the caller's order. A window must name its tap.
+Expr term_position(const Op& op, const Domain& domain);
+
+/// Gives a window's tap an index, if it has none.
+void name_tap(Op& op, Domain& domain);
 
 /// Whether two values that would be stored by these indices are the same, whatever their indices
 /// are called.

@@ -15,15 +15,23 @@
 
 namespace spartile::dsl {
 
+/// The pattern of a range: each row has the columns from `first` to below `end`, as far as there
+/// are any.
+struct Band {
+  IndexId row;
+  Expr first;
+  Expr end;
+};
+
 /// A parameter or an intermediate. Scalars have rank 0.
 struct Tensor {
   enum class Role { input, output, inout, let };
   enum class Form {
     dense,
-    sparse,   ///< An input with its own pattern. Its `pattern` is its own id.
+    sparse,   ///< An input with its own pattern, or one that the op derives. That is its own id.
     entries,  ///< `like` a sparse input, or a `let` over its entries.
     voxels,
-    index,  ///< A scalar below `bound`.
+
   };
 
   std::string name;
@@ -33,8 +41,8 @@ struct Tensor {
   /// An extent for each subscript. On a pattern, the first two are its rows and columns.
   std::vector<Extent> shape;
   TensorId pattern = no_id;
-  Extent bound;
-  int window = no_id;  ///< For strided voxels, the one that makes them.
+  std::optional<Extent> bound;  ///< It is an `index`, whose values lie below this.
+  int window = no_id;           ///< For strided voxels, the one that makes them.
   bool has_values = true;
   std::string type_parameter;
   ScalarType type = ScalarType::f32;  ///< For a `let` or a type parameter, set by `instantiate`.
@@ -47,6 +55,13 @@ struct Tensor {
   bool is_added = false;  ///< A `let` in which lowering keeps a part of some statement.
   /// For a tensor that lowering adds: the spec's text that it holds, and its line.
   std::string origin;
+
+  /// A derived pattern is a band, or has a row for each of some keys, with its one entry in that
+  /// column.
+  std::optional<Band> band;
+  TensorId keys = no_id;
+  bool has_stray_keys =
+      false;  ///< A key may equal the number of columns, and is then in none of them.
 
   /// What an error message calls it.
   const std::string& words() const { return origin.empty() ? name : origin; }
@@ -71,6 +86,9 @@ struct Statement {
   struct Assign {
     /// It has one matrix product, which gets a kernel of its own. Only lowering sets this.
     bool is_product;
+    /// If it is not empty, the indices run over more than the target, which starts this far along
+    /// each.
+    std::vector<Extent> crop;
   };
 
   /// Improves the target by `value`, a `min` or `max` over a row or column, until nothing changes.
@@ -88,11 +106,17 @@ struct Statement {
     bool is_between = false;     ///< A second transform follows that one.
   };
 
+  /// The run fails if `value` is not 0 anywhere. Its target is only for its shape, and nothing
+  /// reads it.
+  struct Forbid {
+    std::string message;
+  };
+
   TensorId target;
   std::vector<IndexId> indices;
   Expr value;
   Location where = 0;
-  std::variant<Assign, Relax, Rider> form;
+  std::variant<Assign, Relax, Rider, Forbid> form;
 
   template <class Form>
   const Form* as() const {
@@ -100,6 +124,7 @@ struct Statement {
   }
   bool is_rider() const { return as<Rider>() != nullptr; }
   bool is_relax() const { return as<Relax>() != nullptr; }
+  bool is_cropped() const { return as<Assign>() && !as<Assign>()->crop.empty(); }
   bool is_product() const { return as<Assign>() && as<Assign>()->is_product; }
 };
 
@@ -121,6 +146,10 @@ struct WindowShape {
 struct TypeParameter {
   std::string name;
   std::optional<ScalarType> fallback;
+
+  /// Each array of indices has one of its own, since it may come in 32 or 64 bits.
+  static std::string for_indices(const std::string& tensor) { return tensor + ".type"; }
+  bool is_for_indices() const { return name.ends_with(".type"); }
 };
 
 struct Op {
@@ -168,6 +197,12 @@ struct Op {
   }
   bool is_voxel(IndexId index) const { return cloud_of(indices[index].range) != no_id; }
 
+  /// The pattern that is derived from these keys, or `no_id`.
+  TensorId inverse_of(TensorId keys) const {
+    const auto found = std::ranges::find(tensors, keys, &Tensor::keys);
+    return found == tensors.end() ? no_id : static_cast<TensorId>(found - tensors.begin());
+  }
+
   /// The type of a value of this kind, in registers and in intermediates.
   ScalarType working_type(Kind kind) const {
     if (kind <= Kind::integer) return ScalarType::i32;
@@ -178,6 +213,7 @@ struct Op {
 };
 
 inline Kind kind_of(ScalarType type) {
+  if (type == ScalarType::boolean) return Kind::boolean;
   if (type == ScalarType::i32) return Kind::integer;
   if (type == ScalarType::i64) return Kind::wide;
   return is_complex(type) ? Kind::complex : Kind::real;

@@ -13,16 +13,15 @@ std::set<TensorId> ordered_patterns(const Op& op) {
   for (const Statement& statement : op.statements) {
     walk(statement.value, [&](const Expr& part) {
       if (const auto* position = part.as<Position>()) patterns.insert(position->entry.tensor);
-      // The gradient of a tie goes to its first entry.
+      // A tie, and its gradient, go to the first entry.
       const auto* loop = part.as<Reduction>();
-      if (has_gradient && loop && loop->domain.is_column() &&
-          (loop->reducer == Reducer::min || loop->reducer == Reducer::max)) {
-        patterns.insert(loop->domain.as<Domain::Sparse>()->pattern);
-      }
+      if (!loop || !(gives_index(loop->reducer) || (has_gradient && is_extreme(loop->reducer))))
+        return;
+      if (loop->domain.is_column()) patterns.insert(loop->domain.as<Domain::Sparse>()->pattern);
     });
   }
   for (const Tensor& tensor : op.tensors) {
-    if (tensor.holds_positions) patterns.erase(tensor.pattern);
+    if (tensor.holds_positions || tensor.band) patterns.erase(tensor.pattern);
   }
   return patterns;
 }
@@ -45,6 +44,7 @@ std::optional<Op> with_positions(const Op& op) {
   }
   Op ordered = read_spec(op.source->name + " with positions", print_spec(draft)).front();
   for (Tensor& tensor : ordered.tensors) {
+    if (tensor.role == Tensor::Role::let) break;
     tensor.gradient_of = std::ranges::find(draft.tensors, tensor.name, &Tensor::name)->gradient_of;
   }
   return ordered;

@@ -21,6 +21,11 @@ std::string Source::quote_call(Location where) const {
                      name, 1 + llvm::StringRef(text).take_front(where).count('\n'));
 }
 
+std::string Source::place_of(Location where) const {
+  const llvm::StringRef before = llvm::StringRef(text).take_front(where);
+  return fmt::format("{}:{}:{}", name, 1 + before.count('\n'), where - before.rfind('\n'));
+}
+
 void Source::raise(Location where, const std::string& message) const {
   constexpr std::size_t longest_quoted_line = 400;
   llvm::SourceMgr manager;

@@ -16,6 +16,9 @@ struct Source {
   std::string name;
   std::string text;
 
+  /// Such as `layers.spt:3:14`.
+  std::string place_of(Location where) const;
+
   /// The call that starts there, shortened, with its line. Empty if no call does.
   std::string quote_call(Location where) const;
 

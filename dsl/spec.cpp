@@ -13,9 +13,10 @@
 namespace spartile::dsl {
 namespace {
 
-Op check_op(const std::shared_ptr<const Source>& source, const syntax::Op& written) {
+Op check_op(const std::shared_ptr<const Source>& source, const syntax::Op& written,
+            std::span<const UserFunction> functions) {
   Op op{.source = source, .name = std::string(written.name.text), .where = written.name.where};
-  Scope scope(op);
+  Scope scope(op, functions);
   check_signature(scope, written);
   check_statements(scope, written.statements);
 
@@ -52,6 +53,10 @@ std::vector<Op> read_spec(std::string name, std::string text, CheckSetting check
   const syntax::File file = parse(*source);
   if (file.ops.empty()) source->fail(0, "the spec defines no op");
 
+  std::vector<UserFunction> functions;
+  for (const syntax::Function& written : file.functions)
+    functions.push_back(check_function(source, written, functions));
+
   std::vector<Op> ops;
   std::vector<std::string> names;
   std::map<std::string_view, std::size_t> positions;
@@ -59,7 +64,7 @@ std::vector<Op> read_spec(std::string name, std::string text, CheckSetting check
     if (!positions.emplace(written.name.text, ops.size()).second) {
       source->fail(written.name.where, "there is already an op named '{}'", written.name.text);
     }
-    names.push_back(ops.emplace_back(check_op(source, written)).name);
+    names.push_back(ops.emplace_back(check_op(source, written, functions)).name);
   }
 
   std::set<std::string_view> scheduled;

@@ -174,9 +174,10 @@ std::string format_npy(const HostArray& array) {
       std::ranges::find(floating_types, array.type, &decltype(floating_types)::value_type::second);
   std::string header =
       fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                  floating != floating_types.end() ? floating->first
-                  : array.type == ScalarType::i64  ? "i8"
-                                                   : "i4",
+                  floating != floating_types.end()    ? floating->first
+                  : array.type == ScalarType::i64     ? "i8"
+                  : array.type == ScalarType::boolean ? "b1"
+                                                      : "i4",
                   fmt::join(array.shape, ", "), array.shape.size() == 1 ? "," : "");
   constexpr int preamble_bytes = 10;
   header.resize(ceil_div(preamble_bytes + std::ssize(header) + 1, 64) * 64 - preamble_bytes, ' ');

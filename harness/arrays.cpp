@@ -21,8 +21,8 @@ Converted convert(const HostArray& array, ScalarType type, const std::string& or
     const std::complex<double> value = array.get(at);
     result.array.set(at, value);
     const std::complex<double> stored = result.array.get(at);
-    if (type == ScalarType::i32 && stored != value) {
-      reject("{} holds {}, but i32 is wanted", origin, value.real());
+    if (is_integer(type) && stored != value) {
+      reject("{} holds {}, but {} is wanted", origin, value.real(), name_of(type));
     }
     result.overflows += is_finite(value) && !is_finite(stored);
     result.underflows += value != 0.0 && stored == 0.0;
@@ -35,13 +35,14 @@ Converted convert(const HostArray& array, ScalarType type, const std::string& or
   return result;
 }
 
-HostArray random_array(ScalarType type, const Shape& shape, std::uint64_t seed) {
+HostArray random_array(ScalarType type, const Shape& shape, std::uint64_t seed,
+                       std::int64_t bound) {
+  if (bound == 0) bound = type == ScalarType::boolean ? 2 : 10;
   HostArray array(type, shape);
   std::mt19937_64 random(seed);
   std::normal_distribution<double> normal;
   for (std::int64_t at = 0; at < array.size(); ++at) {
-    const double real =
-        type == ScalarType::i32 ? static_cast<double>(random() % 10) : normal(random);
+    const double real = is_integer(type) ? static_cast<double>(random() % bound) : normal(random);
     array.set(at, {real, is_complex(type) ? normal(random) : 0});
   }
   return array;

@@ -15,7 +15,8 @@ struct Converted {
 /// Rounds to `type`. Refuses, naming `origin`, to drop an imaginary part or to change an integer.
 Converted convert(const HostArray& array, ScalarType type, const std::string& origin);
 
-/// Standard normal values, or for i32 whole numbers from 0 to 9.
-HostArray random_array(ScalarType type, const Shape& shape, std::uint64_t seed);
+/// Standard normal values, or whole numbers from 0 to below `bound`, or by default to 9.
+HostArray random_array(ScalarType type, const Shape& shape, std::uint64_t seed,
+                       std::int64_t bound = 0);
 
 }  // namespace spartile::harness

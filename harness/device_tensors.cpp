@@ -20,7 +20,8 @@ DeviceTensors::DeviceTensors(const Runtime& runtime, const Op& op, const Binding
     }
     auto [type, shape] = layouts.at(name);
     const bool is_output = parameter.role != Parameter::Role::input;
-    if (is_output && exact_outputs) type = is_complex(type) ? ScalarType::c128 : ScalarType::f64;
+    if (is_output && exact_outputs && type != ScalarType::i64 && type != ScalarType::boolean)
+      type = is_complex(type) ? ScalarType::c128 : ScalarType::f64;
     const Buffer buffer = runtime.allocate(shape.element_count() * size_of(type));
     if (parameter.role != Parameter::Role::output) {
       buffer.upload(convert(inputs.at(name), type, name).array.bytes.data());

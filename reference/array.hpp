@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "reference/functions.hpp"
+#include "reference/wide.hpp"
 #include "spartile/tensor.hpp"
 
 namespace spartile::reference {
@@ -16,7 +17,9 @@ class Array {
         real_(shape.element_count()),
         imaginary_(has_two_parts ? real_.size() : 0) {}
 
+  const Shape& shape() const { return shape_; }
   const Shape& strides() const { return strides_; }
+  std::int64_t size() const { return std::ssize(real_); }
 
   Value get(std::int64_t at) const { return {real_[at], imaginary_.empty() ? 0 : imaginary_[at]}; }
   void set(std::int64_t at, Value value) {
@@ -25,12 +28,16 @@ class Array {
   }
 
   void load(const TensorView& view) {
-    for_each_element(
-        view, [&](std::int64_t at, void* address) { set(at, load_scalar(view.type, address)); });
+    for_each_element(view, [&](std::int64_t at, void* address) {
+      set(at, view.type == ScalarType::i64 ? from_int64(*static_cast<std::int64_t*>(address))
+                                           : load_scalar(view.type, address));
+    });
   }
   void store(const TensorView& view) const {
-    for_each_element(
-        view, [&](std::int64_t at, void* address) { store_scalar(view.type, address, get(at)); });
+    for_each_element(view, [&](std::int64_t at, void* address) {
+      if (view.type != ScalarType::i64) return store_scalar(view.type, address, get(at));
+      *static_cast<std::int64_t*>(address) = to_int64(get(at));
+    });
   }
 
   void round_to(ScalarType type) {

@@ -6,6 +6,8 @@
 #include "base/fail.hpp"
 #include "base/interrupt.hpp"
 #include "base/utility.hpp"
+#include "dsl/bounds.hpp"
+#include "dsl/loops.hpp"
 #include "dsl/messages.hpp"
 #include "dsl/monotony.hpp"
 #include "reference/array.hpp"
@@ -56,6 +58,13 @@ class Evaluator {
     normalise_softmaxes(statement.value);
     loop(statement.value, arrays_[statement.target], 0);
     softmaxes_.clear();
+    places_.clear();
+    if (const auto* forbid = statement.as<Statement::Forbid>()) {
+      const Array& faults = arrays_[statement.target];
+      for (std::int64_t at = 0; at < faults.size(); ++at) {
+        if (faults.get(at) != 0.0) reject("{}", forbid->message);
+      }
+    }
   }
 
   // Whether a cycle is negative can depend on rounding, so this computes in the op's own precision.
@@ -88,6 +97,7 @@ class Evaluator {
       return value.real();
     });
     rounds_ = false;
+    places_.clear();
   }
 
  private:
@@ -142,6 +152,13 @@ class Evaluator {
             [&](const Domain::InverseCell& cell) {
               if (enter_cell(cell)) visit();
             },
+            [&](const Domain::Range&) {
+              const auto [first, end] = bounds_[domain.index];
+              for (position = std::max<std::int64_t>(first, 0);
+                   position < std::min(end, ranges_[domain.index]); ++position)
+                visit();
+            },
+            [&](const Domain::Inverse& inverse) { for_each_place(inverse, visit); },
             [](const Domain::Share&) {
               fail(Error::Kind::internal, "the reference takes no lowered op");
             }},
@@ -161,6 +178,30 @@ class Evaluator {
     for (std::int32_t at = pattern.offsets[line]; at < pattern.offsets[line + 1]; ++at) {
       position_[index] = pattern.columns[at];
       entry_[index] = flipped ? flipped->entries[at] : at;
+      visit();
+    }
+  }
+
+  template <class Visit>
+  void for_each_place(const Domain::Inverse& domain, const Visit& visit) {
+    const Array& keys = arrays_[domain.keys];
+    const auto [places, is_new] = places_.try_emplace(domain.keys);
+    for (std::int64_t at = 0; is_new && at < keys.size(); ++at)
+      places->second.emplace(keys.get(at).real(), at);
+    const bool on_pattern = domain.pattern != no_id;
+    auto [place, end] = places->second.equal_range(static_cast<double>(position_[domain.anchor]));
+    for (; place != end; ++place) {
+      for (std::size_t axis = 0; axis < keys.shape().size(); ++axis)
+        position_[domain.place[axis + on_pattern]] =
+            place->second / keys.strides()[axis] % keys.shape()[axis];
+      if (on_pattern) {
+        const Csr& pattern = *instance_.patterns.at(domain.pattern);
+        const std::int64_t entry = entry_[std::max(domain.place[0], domain.place[1])] =
+            position_[domain.place[1]];
+        position_[domain.place[0]] =
+            std::ranges::upper_bound(pattern.offsets, entry) - pattern.offsets.begin() - 1;
+        position_[domain.place[1]] = pattern.columns[entry];
+      }
       visit();
     }
   }
@@ -240,18 +281,87 @@ class Evaluator {
       const auto [first, step] = locate(statement_->target, statement_->indices);
       const Array& array = softmaxes_.at(&expr);
       for (std::int64_t l = 0; l < lanes; ++l) result[l] = array.get(first + l * step);
-    } else if (expr.as<Reduction>()) {
-      reduce(expr, result, depth);
+    } else if (const auto* reduction = expr.as<Reduction>()) {
+      for (std::size_t end = 2; end < expr.operands.size(); ++end) {
+        Value bound;
+        compute(expr.operands[end], {&bound, 1}, depth + 1);
+        bounds_[reduction->domain.index][end - 2] = to_int64(bound);
+      }
+      gives_index(reduction->reducer) ? find_best(expr, result, depth)
+                                      : reduce(expr, result, depth);
     } else {
       const std::span<Value> operands = scratch(depth, lanes * expr.operands.size());
       for (std::size_t o = 0; o < expr.operands.size(); ++o) {
         compute(expr.operands[o], chunk(operands, o, lanes), depth + 1);
       }
-      apply(expr, operands, result);
+      if (!expr.as<Gather>()) apply(expr, operands, result);
+      for (std::int64_t l = 0; expr.as<Gather>() && l < lanes; ++l) {
+        result[l] =
+            gather(expr, [&](std::size_t axis) { return to_int64(operands[axis * lanes + l]); });
+      }
     }
     if (rounds_ && expr.kind == Kind::real && !op_.double_precision) {
       for (Value& value : result) value = static_cast<float>(value.real());
     }
+  }
+
+  // Out of range it gives 0, which either goes unused or has been reported.
+  template <class Subscript>
+  Value gather(const Expr& read, const Subscript& subscript) const {
+    const auto [id, place] = *read.as<Gather>();
+    const Array& array = arrays_[id];
+    const bool on_pattern = place != Gather::Place::dense;
+    std::int64_t offset = 0;
+    for (std::size_t axis = on_pattern; axis < array.shape().size(); ++axis) {
+      const std::int64_t at = subscript(axis + on_pattern);
+      if (at < 0 || at >= array.shape()[axis]) return 0;
+      offset += at * array.strides()[axis];
+    }
+    if (!on_pattern) return array.get(offset);
+    const auto at_entry = [&](std::int64_t entry) {
+      return array.get(entry * array.strides()[0] + offset);
+    };
+    if (place == Gather::Place::visited)
+      return at_entry(entry_at(std::array{read.operands[0].as<IndexValue>()->index,
+                                          read.operands[1].as<IndexValue>()->index}));
+
+    const Csr& pattern = *instance_.patterns.at(op_.tensors[id].pattern);
+    const std::int64_t row = subscript(0);
+    if (row < 0 || row >= pattern.row_count()) return 0;
+    Value total = 0;
+    for (std::int32_t entry = pattern.offsets[row]; entry < pattern.offsets[row + 1]; ++entry) {
+      if (pattern.columns[entry] == subscript(1)) total += at_entry(entry);
+    }
+    return read.kind >= Kind::real   ? total
+           : read.kind == Kind::wide ? saturated(total)
+                                     : rounded(op_.tensors[id].type, total);
+  }
+
+  // NaN is the best of all, as it is for `min` and `max`.
+  void find_best(const Expr& expr, std::span<Value> indices, std::size_t depth) {
+    const Reduction& reduction = *expr.as<Reduction>();
+    const std::span<Value> terms = scratch(depth, indices.size());
+    const int sign = reduction.reducer == Reducer::argmin ? 1 : -1;
+    // A caller that has sorted a pattern's entries may give their first order.
+    const Expr order =
+        reduction.domain.is_sparse() ? term_position(op_, reduction.domain) : Expr{Number{0, true}};
+    std::vector<std::array<double, 4>> best(indices.size());
+    bool is_first = true;
+    for_each(reduction.domain, [&] {
+      Value place;
+      compute(order, {&place, 1}, depth + 1);
+      compute(expr.operands[0], terms, depth + 1);
+      for (std::size_t l = 0; l < terms.size(); ++l) {
+        const bool is_number = !std::isnan(terms[l].real());
+        const std::array rank{1.0 * is_number, is_number ? sign * terms[l].real() : 0,
+                              sign * terms[l].imag(), place.real()};
+        if (!is_first && rank >= best[l]) continue;
+        best[l] = rank;
+        indices[l] = static_cast<double>(position_[reduction.domain.index]);
+      }
+      is_first = false;
+    });
+    if (is_first) compute(expr.operands[1], indices, depth + 1);
   }
 
   void reduce(const Expr& expr, std::span<Value> totals, std::size_t depth) {
@@ -260,8 +370,7 @@ class Evaluator {
     std::int64_t count = 0;
     for_each(reduction.domain, [&] {
       compute(expr.operands[0], count == 0 ? totals : terms, depth + 1);
-      if (count++ > 0)
-        (expr.kind == Kind::wide ? fold_wide : fold)(reduction.reducer, terms, totals);
+      if (count++ > 0) fold(expr, terms, totals);
     });
     if (count == 0) {
       compute(expr.operands[1], totals, depth + 1);
@@ -284,6 +393,8 @@ class Evaluator {
   std::vector<std::int64_t> ranges_;
   std::vector<std::int64_t> position_;
   std::vector<std::int64_t> entry_;  // For an index that walks a pattern, its entry.
+  std::map<IndexId, std::array<std::int64_t, 2>> bounds_;           // Of each range.
+  std::map<TensorId, std::multimap<double, std::int64_t>> places_;  // By key, for each inverse.
   const Statement* statement_ = nullptr;
   std::vector<Domain> loops_;  // Those of the statement.
   std::map<const Expr*, Array> softmaxes_;
@@ -299,7 +410,8 @@ class Evaluator {
 
 }  // namespace
 
-void evaluate(const Instance& instance, std::span<const TensorView> parameters) {
+void evaluate(Instance instance, std::span<const TensorView> parameters) {
+  add_bounds_checks(instance, /*proves=*/false);
   const Op& op = instance.op;
   std::vector<Array> arrays;
   for (TensorId id = 0; id < std::ssize(op.tensors); ++id) {

@@ -11,6 +11,6 @@ namespace spartile::reference {
 /// a host view for each of the op's parameters, of any type: the views' own types apply. Literals
 /// have the op's working precision, and later statements see an output that is narrower than that
 /// as it was rounded.
-void evaluate(const dsl::Instance& instance, std::span<const TensorView> parameters);
+void evaluate(dsl::Instance instance, std::span<const TensorView> parameters);
 
 }  // namespace spartile::reference

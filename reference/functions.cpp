@@ -1,6 +1,7 @@
 #include "reference/functions.hpp"
 
 #include <cmath>
+#include <numbers>
 
 #include "base/fail.hpp"
 #include "reference/wide.hpp"
@@ -12,6 +13,12 @@ using dsl::Function;
 
 double least(double a, double b) { return std::isnan(a) || std::isnan(b) ? NAN : std::fmin(a, b); }
 double greatest(double a, double b) { return -least(-a, -b); }
+
+// log(exp(a) + exp(b))
+double log_add(double a, double b) {
+  const double larger = greatest(a, b);
+  return std::isinf(larger) ? larger : larger + std::log1p(std::exp(least(a, b) - larger));
+}
 
 // A real factor is never made complex, since Inf × 0i is NaN.
 Value product(const dsl::Expr& call, Value a, Value b) {
@@ -37,8 +44,10 @@ std::uint32_t absorb(std::uint32_t state, Value argument) {
 }  // namespace
 
 void apply(const dsl::Expr& call, std::span<const Value> operands, std::span<Value> result) {
-  if (call.operands.back().kind == dsl::Kind::wide && !call.is(Function::where) &&
-      !call.is(Function::random)) {
+  const dsl::Kind given = call.operands.back().kind;
+  const bool divides = call.is(Function::floor_divide) || call.is(Function::remainder);
+  if ((given == dsl::Kind::wide && !call.is(Function::where) && !call.is(Function::random)) ||
+      (given == dsl::Kind::integer && divides)) {
     return apply_wide(call, operands, result);
   }
   const std::size_t lanes = result.size();
@@ -92,10 +101,49 @@ void apply(const dsl::Expr& call, std::span<const Value> operands, std::span<Val
       return each([](Value a, Value) { return std::abs(a); });
     case Function::leaky_relu:
       return each_real([](double x, double slope) { return x < 0 ? x * slope : x; });
+    case Function::remainder:
+      return each_real([](double a, double b) {
+        const double rest = std::fmod(a, b);
+        return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+      });
+    case Function::floor:
+      return each_one(std::floor);
+    case Function::ceil:
+      return each_one(std::ceil);
+    case Function::round:
+      return each_one(std::nearbyint);
+    case Function::sign:
+      return each_one([](double x) { return x > 0 ? 1 : x < 0 ? -1 : x; });
+    case Function::erf:
+      return each_one(std::erf);
+    case Function::erfc:
+      return each_one(std::erfc);
+    case Function::log1p:
+      return each_one(std::log1p);
+    case Function::expm1:
+      return each_one(std::expm1);
+    case Function::rsqrt:
+      return each_one([](double x) { return 1 / std::sqrt(x); });
+    case Function::asin:
+      return each_one(std::asin);
+    case Function::acos:
+      return each_one(std::acos);
+    case Function::atan2:
+      return each_real([](double y, double x) { return std::atan2(y, x); });
+    case Function::silu:
+      return each_one([](double x) { return x / (1 + std::exp(-x)); });
+    case Function::gelu:
+      return each_one([](double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; });
+    case Function::elu:
+      return each_one([](double x) { return x > 0 ? x : std::expm1(x); });
+    case Function::softplus:
+      return each_one([](double x) { return log_add(x, 0); });
     case Function::sqrt:
-      return each_one(std::sqrt);
+      if (call.kind != dsl::Kind::complex) return each_one(std::sqrt);
+      return each([](Value a, Value) { return std::sqrt(a); });
     case Function::log:
-      return each_one(std::log);
+      if (call.kind != dsl::Kind::complex) return each_one(std::log);
+      return each([](Value a, Value) { return std::log(a); });
     case Function::tanh:
       return each_one(std::tanh);
     case Function::sin:
@@ -124,7 +172,8 @@ void apply(const dsl::Expr& call, std::span<const Value> operands, std::span<Val
     case Function::convert:
       return each([&](Value a, Value) {
         if (call.kind == dsl::Kind::boolean) return Value(a != 0.0 ? 1 : 0);
-        return call.operands[0].kind < dsl::Kind::real ? a + 0.0 : a;  // No integer is -0.
+        if (call.kind == dsl::Kind::wide && given == dsl::Kind::real) return from_real(a.real());
+        return given < dsl::Kind::real ? a + 0.0 : a;  // No integer is -0.
       });
     case Function::where:
       for (std::size_t l = 0; l < lanes; ++l) {
@@ -140,6 +189,7 @@ void apply(const dsl::Expr& call, std::span<const Value> operands, std::span<Val
         result[l] = std::ldexp(state >> 8, -24);
       }
       return;
+    case Function::floor_divide:
     case Function::softmax:
     case Function::project:
     case Function::softmax_from:
@@ -148,9 +198,17 @@ void apply(const dsl::Expr& call, std::span<const Value> operands, std::span<Val
   fail(Error::Kind::internal, "the reference met a function that does not work lane by lane");
 }
 
-void fold(dsl::Reducer reducer, std::span<const Value> terms, std::span<Value> totals) {
+void fold(const dsl::Expr& reduction, std::span<const Value> terms, std::span<Value> totals) {
+  const dsl::Reducer reducer = reduction.as<dsl::Reduction>()->reducer;
+  if (reduction.kind == dsl::Kind::wide) return fold_wide(reducer, terms, totals);
   for (std::size_t l = 0; l < totals.size(); ++l) {
     switch (reducer) {
+      case dsl::Reducer::prod:
+        totals[l] = product(reduction, totals[l], terms[l]);
+        break;
+      case dsl::Reducer::logsumexp:
+        totals[l] = log_add(totals[l].real(), terms[l].real());
+        break;
       case dsl::Reducer::min:
         totals[l] = least(totals[l].real(), terms[l].real());
         break;

@@ -14,6 +14,6 @@ using Value = std::complex<double>;
 void apply(const dsl::Expr& call, std::span<const Value> operands, std::span<Value> result);
 
 /// Folds `terms` into `totals`, lane by lane.
-void fold(dsl::Reducer reducer, std::span<const Value> terms, std::span<Value> totals);
+void fold(const dsl::Expr& reduction, std::span<const Value> terms, std::span<Value> totals);
 
 }  // namespace spartile::reference

@@ -18,6 +18,8 @@ Value split(Exact number) {
   return {nearest, static_cast<double>(number - static_cast<Exact>(nearest))};
 }
 
+Exact floored(Exact a, Exact b) { return b == 0 ? 0 : a / b - (a % b != 0 && (a < 0) != (b < 0)); }
+
 Exact result_of(const dsl::Expr& call, Exact a, Exact b) {
   using enum dsl::Function;
   switch (*call.as<dsl::Function>()) {
@@ -27,6 +29,12 @@ Exact result_of(const dsl::Expr& call, Exact a, Exact b) {
       return a - b;
     case multiply:
       return a * b;
+    case floor_divide:
+      return floored(a, b);
+    case remainder:
+      return b == 0 ? 0 : a - b * floored(a, b);
+    case sign:
+      return (a > 0) - (a < 0);
     case negate:
       return -a;
     case less:
@@ -78,11 +86,21 @@ void fold_wide(dsl::Reducer reducer, std::span<const Value> terms, std::span<Val
     const Exact term = exact(terms[l]);
     totals[l] = split(reducer == dsl::Reducer::min   ? std::min(total, term)
                       : reducer == dsl::Reducer::max ? std::max(total, term)
-                                                     : total + term);
+                      : reducer == dsl::Reducer::prod
+                          ? std::clamp<Exact>(total * term, -INT64_MAX, INT64_MAX)
+                          : total + term);
   }
 }
 
 Value saturated(Value wide) { return split(std::clamp<Exact>(exact(wide), -INT64_MAX, INT64_MAX)); }
+
+Value from_int64(std::int64_t number) { return split(number); }
+
+std::int64_t to_int64(Value wide) { return static_cast<std::int64_t>(exact(wide)); }
+
+Value from_real(double whole) {
+  return saturated(std::isnan(whole) ? -0x1p63 : std::clamp(whole, -0x1p63, 0x1p63));
+}
 
 std::uint32_t low_word(Value integer) { return static_cast<std::uint32_t>(exact(integer)); }
 

@@ -14,6 +14,11 @@ void fold_wide(dsl::Reducer reducer, std::span<const Value> terms, std::span<Val
 
 Value saturated(Value wide);
 
+Value from_int64(std::int64_t number);
+std::int64_t to_int64(Value wide);
+/// A whole real number, saturated. NaN gives the least integer, which is out of any range.
+Value from_real(double whole);
+
 std::uint32_t low_word(Value integer);
 
 }  // namespace spartile::reference

@@ -6,6 +6,7 @@
 #include "base/utility.hpp"
 #include "compiler/codegen/expression_work.hpp"
 #include "compiler/codegen/function_writer.hpp"
+#include "compiler/codegen/stencil.hpp"
 
 namespace spartile::compiler {
 namespace {
@@ -69,7 +70,10 @@ Variant write_variant(Program& program, const Problem& problem, const LoopNest& 
   Count blocks{.terms = {{variant.width, vector}}, .divisor = threads};
   for (const dsl::Extent& extent : batch) blocks.terms.push_back({extent});
 
-  KernelWriter kernel(program, problem, "pointwise/pointwise.cuh", "pointwise", threads, regular);
+  const std::optional<StencilTile> tile =
+      regular ? StencilTile::of(problem, nest, vector, threads) : std::nullopt;
+  const std::string name = tile ? "stencil" : "pointwise";
+  KernelWriter kernel(program, problem, "pointwise/" + name + ".cuh", name, threads, regular);
   kernel.constant("vector", vector);
   kernel.constant("on_pattern", nest.pattern != dsl::no_id);
   // Dividing 64-bit numbers takes several times as long.
@@ -78,13 +82,18 @@ Variant write_variant(Program& program, const Problem& problem, const LoopNest& 
 
   const dsl::Expr* const windowed = regular ? window_reduction(nest) : nullptr;
   FunctionWriter finish(
-      kernel, nest, vector, [&](const dsl::Expr& part) -> std::optional<std::string> {
-        if (windowed == nullptr || part != *windowed) return std::nullopt;
+      kernel, nest, vector,
+      !windowed ? Resolver() : [&](const dsl::Expr& part) -> std::optional<std::string> {
+        if (part != *windowed) return std::nullopt;
         return fmt::format("totals.result(e, {})", finish.value(part.operands[1]));
       });
   if (windowed) finish.begin_with(write_terms(kernel, nest, *windowed, vector));
   finish.store_outputs();
   finish.define("void finish(const Point& at)");
+  if (tile) {
+    tile->finish(kernel, variant, nest);
+    return variant;
+  }
   kernel.finish(variant,
                 {kernel.integer("width", variant.width), batch_argument(kernel, batch),
                  designated({kernel.pointer("const int", "rows", ends.rows),
@@ -139,6 +148,10 @@ Work elementwise_work(const Problem& problem, const LoopNest& nest) {
   work.global_load_bytes = warps * each.load_bytes;
   work.direct_load_bytes = warps * each.direct_bytes;
   work.block_load_bytes = std::min(work.blocks * each.block_bytes, work.global_load_bytes);
+  if (const std::optional<StencilTile> tile = StencilTile::of(problem, nest, vector, threads)) {
+    work.blocks = static_cast<double>(tile->blocks.evaluate(problem.extents));
+    work.busiest_warp_instructions *= tile->steps;
+  }
   work.global_store_bytes = warps * each.store_bytes;
   work.dram_bytes = problem.target.streamed_bytes(footprint_of(problem, nest.statements));
   return work;

@@ -15,7 +15,7 @@ void add_error_check(Program& program, const Problem& problem) {
       kernel.parameter("ErrorSources", "sources", argument::ErrorSources{})};
   for (dsl::TensorId id = 0; id < std::ssize(problem.op.parameters()); ++id) {
     const dsl::Tensor& tensor = problem.op.tensors[id];
-    if (tensor.role == dsl::Tensor::Role::input || tensor.type == ScalarType::i32) continue;
+    if (tensor.role == dsl::Tensor::Role::input || is_integer(tensor.type)) continue;
     const std::string name = fmt::format("output{}", arguments.size());
     const std::string form = fmt::format("{}, {}", cuda_type(tensor.type), tensor.stored_rank());
     kernel.parameter(fmt::format("Tensor<{}, false>", form), name, argument::View{id});
@@ -28,8 +28,11 @@ void add_error_check(Program& program, const Problem& problem) {
   }
   // A pattern that the host has checked sets no error flag. A bundle that is made from one still
   // needs the kernel, for the single-use patterns that it also serves.
-  const bool can_fail = !problem.single_use.empty() || !problem.clouds.empty() ||
-                        std::ranges::any_of(problem.op.statements, &dsl::Statement::is_relax);
+  const bool can_fail =
+      !problem.single_use.empty() || !problem.clouds.empty() ||
+      std::ranges::any_of(problem.op.statements, [](const dsl::Statement& statement) {
+        return statement.is_relax() || statement.as<dsl::Statement::Forbid>();
+      });
   Variant variant;
   program.error_check = kernel.finish(variant, arguments, {can_fail ? 1 : 0});
 }

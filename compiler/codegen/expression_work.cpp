@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/utility.hpp"
+#include "compiler/lower/lower.hpp"
 #include "compiler/patterns/statistics.hpp"
 #include "templates/conv/format.cuh"
 
@@ -27,15 +28,33 @@ double instructions_of(const Op& op, const Expr& call) {
       return is_complex ? 18 : 1;
     case Function::abs:
       return is_complex ? 25 : 1;
+    case Function::remainder:
+      return call.kind == Kind::real ? 60 : 8;
+    case Function::floor_divide:
+      return 6;
+    case Function::sqrt:
+      return is_complex ? 50 : 1;
     case Function::exp:
+    case Function::silu:
     case Function::sigmoid:
       return series * (is_complex ? 80 : 19);
+    case Function::erf:
+    case Function::asin:
+    case Function::acos:
+    case Function::elu:
+    case Function::expm1:
     case Function::tanh:
       return series * 24;
+    case Function::log1p:
+    case Function::atan2:
     case Function::log:
     case Function::sin:
     case Function::cos:
       return series * 36;
+    case Function::erfc:
+    case Function::gelu:
+    case Function::softplus:
+      return series * 55;
     case Function::pow:
       return series * 95;
     case Function::softmax_from:
@@ -61,10 +80,10 @@ ExpressionWork& ExpressionWork::add(const Expr& expr) {
 
 ExpressionWork& ExpressionWork::add(const Statement& statement) {
   visit(statement.value);
-  const Access own{statement.target, statement.indices};
-  charge(0, 1 + 3.0 * own.indices.size());
-  if (size_of(problem_.op.tensors[own.tensor].type) == 2) charge(by_feature, 1);
-  store_bytes += bytes_of(own, &Spread::in_warp);
+  if (statement.as<Statement::Forbid>()) return *this;
+  charge(0, 1 + 3.0 * statement.indices.size());
+  if (size_of(problem_.op.tensors[statement.target].type) == 2) charge(by_feature, 1);
+  store_bytes += bytes_of(target_of(statement), &Spread::in_warp);
   return *this;
 }
 
@@ -81,7 +100,7 @@ ExpressionWork::Variation ExpressionWork::visit(const Expr& expr) {
   // The compiler computes a repeated part once. Looking for the cheap ones would take too long.
   const bool is_call = expr.as<Function>() != nullptr;
   if (!is_call || instructions_of(problem_.op, expr) > 3) known_.push_back(expr);
-  if (const auto* access = expr.as<Access>()) return visit_access(*access);
+  if (tensor_of(expr) != no_id) return visit_read(expr);
   if (expr.as<Reduction>()) return visit_loop(expr);
   Variation variation = 0;
   for (const Expr& operand : expr.operands) variation |= visit(operand);
@@ -91,21 +110,31 @@ ExpressionWork::Variation ExpressionWork::visit(const Expr& expr) {
   return variation;
 }
 
-ExpressionWork::Variation ExpressionWork::visit_access(const Access& access) {
-  const Tensor& tensor = problem_.op.tensors[access.tensor];
+ExpressionWork::Variation ExpressionWork::visit_read(const Expr& read) {
+  const Tensor& tensor = problem_.op.tensors[tensor_of(read)];
   if (tensor.is_scalar_input() || !tensor.has_values) return 0;
   Variation variation = 0;
-  for (const IndexId index : access.indices) variation |= variation_of(index);
-  const bool is_vector = !access.indices.empty() && access.indices.back() == lanes_.feature;
+  for (const IndexId index : free_indices(read)) variation |= variation_of(index);
+  for (const Expr& subscript : read.operands) {
+    if (!subscript.as<IndexValue>()) charge(visit(subscript), 1);
+  }
+  const auto* access = read.as<Access>();
+  const bool is_vector = access
+                             ? !access->indices.empty() && access->indices.back() == lanes_.feature
+                             : is_read_along(read, lanes_.feature);
   // In a loop, an address only steps.
   const double addressing = variation > by_feature ? 2.1 : 1 + 3.0 * tensor.stored_rank();
   charge(is_vector ? variation & ~by_feature : variation, addressing);
   if (size_of(tensor.type) == 2) charge(variation, widening_instructions);
 
-  const bool is_scattered = std::ranges::any_of(
-      axes_of(access), [](const auto& axis) { return axis.first.is_scattered; });
-  const double loaded = trips_of(variation) * bytes_of(access, &Spread::in_warp);
-  const double distinct = bytes_of(access, &Spread::in_block);
+  const bool is_scattered =
+      std::ranges::any_of(axes_of(read), [](const auto& axis) { return axis.first.is_scattered; });
+  const double loaded = trips_of(variation) * bytes_of(read, &Spread::in_warp);
+  // A stencil's reads overlap.
+  const bool is_shifted = !access && std::ranges::all_of(read.operands, is_static);
+  const double distinct = is_shifted && !shifted_.insert(tensor_of(read)).second
+                              ? 0
+                              : bytes_of(read, &Spread::in_block);
   load_bytes += loaded;
   block_bytes += distinct;
   if (!is_scattered) direct_bytes += loaded;
@@ -141,7 +170,8 @@ ExpressionWork::Variation ExpressionWork::visit_loop(const Expr& expr) {
          combining_instructions(expr) + (reduction.domain.is_dense() ? dense_trip : listed_trip));
   lanes_.vector *= repeats;
   loops_.pop_back();
-  return outer | visit(expr.operands[1]);
+  for (const Expr& operand : std::span(expr.operands).subspan(1)) outer |= visit(operand);
+  return outer;
 }
 
 ExpressionWork::Variation ExpressionWork::variation_of(IndexId index) const {
@@ -171,6 +201,11 @@ ExpressionWork::Loop ExpressionWork::open_loop(const Domain& domain) {
       charge(0, listing * loop.trips);
       loop.trips = std::pow(loop.trips, 2.0 / 3) + window_gathers / 2.0;
     }
+  } else if (domain.as<Domain::Range>()) {
+    // The ranges are taken to cover the index's own about once.
+    const double parts =
+        domain.inputs().empty() ? 1 : std::max(range_of(domain.inputs().front()), 1.0);
+    loop.trips = loop.most_trips = std::ceil(range_of(domain.index) / parts);
   } else if (domain.is_dense() || domain.as<Domain::Share>()) {
     const double parts = domain.is_dense() ? 1 : std::max(range_of(domain.anchor()), 1.0);
     loop.trips = loop.most_trips = std::ceil(range_of(domain.index) / parts);
@@ -193,48 +228,58 @@ void ExpressionWork::charge(Variation variation, double count) {
 }
 
 // As they lie in memory, each with its extent.
-std::vector<std::pair<Spread, double>> ExpressionWork::axes_of(const Access& access) const {
-  const auto spread_of = [&](IndexId index) {
-    const auto found = lanes_.indices.find(index);
-    return found == lanes_.indices.end() ? Spread{} : found->second;
+std::vector<std::pair<Spread, double>> ExpressionWork::axes_of(const Expr& read) const {
+  const auto spread_of = [&](const Expr& subscript) {
+    Spread all{.is_scattered = !is_static(subscript)};
+    for (const IndexId index : free_indices(subscript)) {
+      const auto found = lanes_.indices.find(index);
+      if (found == lanes_.indices.end()) continue;
+      all = {std::max(all.in_warp, found->second.in_warp),
+             std::max(all.in_block, found->second.in_block),
+             all.is_scattered || found->second.is_scattered};
+    }
+    return all;
   };
-  const Tensor& tensor = problem_.op.tensors[access.tensor];
-  const std::vector<std::int64_t> shape = problem_.planned_shape(access.tensor);
+  std::vector<Expr> subscripts = read.operands;
+  if (const auto* access = read.as<Access>())
+    std::ranges::transform(access->indices, std::back_inserter(subscripts), of_index);
+  const TensorId pattern = problem_.op.tensors[tensor_of(read)].pattern;
+  const std::vector<std::int64_t> shape = problem_.planned_shape(tensor_of(read));
+  const bool has_ends = subscripts.size() > shape.size();
   std::vector<std::pair<Spread, double>> axes;
-  if (tensor.on_pattern()) {
+  if (has_ends) {
     Spread entries = lanes_.entries;
     for (const Loop& loop : loops_) {
-      const IndexId walked = loop.indices.front();
-      if (loop.pattern == tensor.pattern && contains(std::span(access.indices).first(2), walked))
+      const Expr walked = of_index(loop.indices.front());
+      if (loop.pattern == pattern && contains(std::span(subscripts).first(2), walked))
         entries = spread_of(walked);
     }
     axes.emplace_back(entries, shape.front());
   }
-  for (const IndexId index : std::span(access.indices).subspan(tensor.on_pattern() ? 2 : 0)) {
-    axes.emplace_back(spread_of(index), shape[axes.size()]);
-  }
+  for (const Expr& subscript : std::span(subscripts).subspan(has_ends ? 2 : 0))
+    axes.emplace_back(spread_of(subscript), shape[axes.size()]);
   return axes;
 }
 
-double ExpressionWork::bytes_of(const Access& access, double Spread::*among) const {
-  const double size = size_of(problem_.op.tensors[access.tensor].type);
+double ExpressionWork::bytes_of(const Expr& read, double Spread::*among) const {
+  const double size = size_of(problem_.op.tensors[tensor_of(read)].type);
   double run = size;
   double runs = 1;
   bool is_whole = true;  // The later axes are covered, so this one's values can join their run.
-  const auto axes = axes_of(access);
+  const auto axes = axes_of(read);
   for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
     const double values = std::min(axis->first.*among, axis->second);
     (is_whole && !axis->first.is_scattered ? run : runs) *= values;
     is_whole &= !axis->first.is_scattered && values == axis->second;
   }
   return std::min(runs * std::ceil(run / sector_bytes) * sector_bytes,
-                  size * problem_.element_count(access.tensor) + sector_bytes);
+                  size * problem_.element_count(tensor_of(read)) + sector_bytes);
 }
 
 double combining_instructions(const Expr& reduction) {
   const Reducer reducer = reduction.as<Reduction>()->reducer;
   constexpr double rescaling = 9.4;
-  if (reducer == Reducer::exp_sum) return rescaling;
+  if (reducer == Reducer::exp_sum || reducer == Reducer::logsumexp) return rescaling;
   // A product fuses with its sum.
   return is_linear(reducer) && reduction.operands[0].is(Function::multiply) ? 0 : 1;
 }
@@ -243,7 +288,7 @@ double footprint_of(const Problem& problem, std::span<const Statement> statement
   std::set<TensorId> tensors;
   for (const Statement& statement : statements) {
     tensors.merge(tensors_read(statement.value));
-    tensors.insert(statement.target);
+    if (!statement.as<Statement::Forbid>()) tensors.insert(statement.target);
   }
   double bytes = 0;
   for (const TensorId id : tensors) {

@@ -53,19 +53,20 @@ class ExpressionWork {
   using Variation = std::uint64_t;
 
   Variation visit(const dsl::Expr& expr);
-  Variation visit_access(const dsl::Access& access);
+  Variation visit_read(const dsl::Expr& read);
   Variation visit_loop(const dsl::Expr& expr);
   Variation variation_of(dsl::IndexId index) const;
   Loop open_loop(const dsl::Domain& domain);
   double trips_of(Variation variation, double Loop::*which = &Loop::trips) const;
   void charge(Variation variation, double count);
-  std::vector<std::pair<Spread, double>> axes_of(const dsl::Access& access) const;
-  double bytes_of(const dsl::Access& access, double Spread::*among) const;
+  std::vector<std::pair<Spread, double>> axes_of(const dsl::Expr& read) const;
+  double bytes_of(const dsl::Expr& read, double Spread::*among) const;
 
   const Problem& problem_;
   LaneMap lanes_;
   std::vector<dsl::Expr> known_;  // Given, or computed before.
   std::vector<Loop> loops_;
+  std::set<dsl::TensorId> shifted_;
 };
 
 /// What one call of a function takes, without its operands.

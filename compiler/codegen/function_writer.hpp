@@ -21,9 +21,9 @@ class FunctionWriter {
   /// The same for a term of a total, which is the one product that may fuse with an add.
   std::string term(const dsl::Expr& expr);
 
-  /// An access as it lies in memory: a reference to one element, or to a lane's vector of them.
-  std::string element(const dsl::Access& access);
-  std::string vector(const dsl::Access& access);
+  /// A read as it lies in memory: a reference to one element, or to a lane's vector of them.
+  std::string element(const dsl::Expr& read);
+  std::string vector(const dsl::Expr& read);
   std::string vector_type(dsl::TensorId tensor) const;
 
   /// Adds the nest's statements. Everything is read before anything is stored.
@@ -50,17 +50,22 @@ class FunctionWriter {
   std::string index(dsl::IndexId id, bool first_feature);
   std::string entry(const dsl::Access& access) const;
   std::string loop_range(const dsl::Domain& domain);
-  std::string subscripts(const dsl::Access& access, bool first_feature);
+  std::vector<std::string> subscripts(const dsl::Expr& read, bool first_feature);
+  std::string subscript(const dsl::Expr& written, const dsl::Extent& extent);
+  std::string vector_at(dsl::TensorId tensor, const std::vector<std::string>& subscripts);
+  std::optional<std::string> from_shifted_vectors(const dsl::Expr& read);
+  std::string store(const dsl::Statement& statement, const std::string& result);
 
   KernelWriter& kernel_;
   const dsl::Op& op_;
   const LoopNest& nest_;
   int vector_;
   Resolver custom_;
-  std::vector<dsl::Access> loaded_;
+  std::vector<std::string> loaded_;
   std::vector<std::string> opening_;
   std::vector<std::string> statements_;
   bool used_ends_ = false;
+  bool shares_subscripts_ = false;
 };
 
 /// The extent of the nest's feature index, or 1.

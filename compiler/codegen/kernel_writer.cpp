@@ -155,6 +155,26 @@ std::string KernelWriter::lines(const dsl::Domain::Sparse& domain) {
   return fmt::format("Lines{{{}}}", join(names));
 }
 
+std::string KernelWriter::entry_ends(dsl::TensorId pattern, bool rows) {
+  const IndexedOn side = problem.indexed_on(pattern);
+  const BufferId buffer = rows ? program_.rows_of_entries(pattern, side)
+                               : program_.lines_of(pattern, false, side).indices;
+  return add({"const int*", fmt::format("p{}_{}", pattern, rows ? "rows" : "columns"),
+              argument::Pointer{buffer}, true});
+}
+
+std::string KernelWriter::error_flag(const dsl::Statement& forbid) {
+  // The message is a format, and the name of the spec's file may have braces.
+  std::string message;
+  for (const char c : forbid.as<dsl::Statement::Forbid>()->message)
+    message.append(c == '{' || c == '}' ? 2 : 1, c);
+  const auto known = std::ssize(program_.error_flags);
+  const BufferId word = program_.add_error_flag(Error::Kind::input, message);
+  // The last flag that is raised is the one reported, and that should be the first statement's.
+  std::ranges::rotate(program_.error_flags, program_.error_flags.begin() + known);
+  return add({"unsigned*", fmt::format("fault{}", forbid.target), argument::Pointer{word}, true});
+}
+
 std::string KernelWriter::source(const std::string& name,
                                  const std::vector<std::string>& call_arguments) const {
   std::vector<std::string> declarations;

@@ -55,6 +55,10 @@ class KernelWriter {
   /// Returns the `Lines` that a sparse domain walks.
   std::string lines(const dsl::Domain::Sparse& domain);
 
+  /// Returns the array of each entry's row or column.
+  std::string entry_ends(dsl::TensorId pattern, bool rows);
+  /// Returns the word that fails the run with this statement's message.
+  std::string error_flag(const dsl::Statement& forbid);
   /// Returns the `Neighbours` of a window, and the `Cloud` of some voxels.
   std::string neighbours(const dsl::Domain::Window& window);
   std::string cloud(dsl::TensorId voxels);

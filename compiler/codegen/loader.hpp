@@ -18,8 +18,8 @@ class Loader {
   void add(const std::string& type, std::string value) {
     add(type, fmt::format("x{}", members_.size()), std::move(value));
   }
-  void add_vector(const dsl::Access& access) {
-    add(function.vector_type(access.tensor), function.vector(access));
+  void add_vector(const dsl::Expr& read) {
+    add(function.vector_type(tensor_of(read)), function.vector(read));
   }
 
   void define(std::string_view head, std::string_view signature) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "dsl/integers.hpp"
 
 namespace spartile::compiler {
 
@@ -23,12 +24,6 @@ std::string print_number(const Op& op, double value, Kind kind) {
   return is_single ? text + "f" : text;
 }
 
-// A sum or a product of two such fits in 64 bits.
-bool has_32_bits(const Expr& wide) {
-  const auto* number = wide.as<Number>();
-  return number ? number->value <= INT32_MAX : wide.is(Function::convert);
-}
-
 std::string print_call(const Op& op, const Expr& call, const std::vector<std::string>& operands) {
   const std::string type = cuda_type(op, call.kind);
   if (call.is(Function::convert)) return fmt::format("convert<{}>({})", type, operands[0]);
@@ -40,10 +35,10 @@ std::string print_call(const Op& op, const Expr& call, const std::vector<std::st
   if (call.is(Function::multiply) && call.kind == Kind::real) {
     return fmt::format("fn::times({})", join(operands));
   }
+  if (call.is(Function::remainder)) return fmt::format("fn::remainder({})", join(operands));
   const FunctionInfo& info = info_of(*call.as<Function>());
   if (!info.is_operator()) return fmt::format("fn::{}({})", info.spelling, join(operands));
-  if (call.kind == Kind::wide && operands.size() == 2 &&
-      !std::ranges::all_of(call.operands, has_32_bits)) {
+  if (call.kind == Kind::wide && operands.size() == 2 && can_saturate(call)) {
     return fmt::format("fn::saturating_{}({}, {}{})",
                        call.is(Function::multiply) ? "times" : "plus", operands[0],
                        call.is(Function::subtract) ? "-" : "", operands[1]);
@@ -55,8 +50,8 @@ std::string print_call(const Op& op, const Expr& call, const std::vector<std::st
 }  // namespace
 
 std::string cuda_type(ScalarType type) {
-  constexpr std::array names{"Half", "BFloat",         "float",           "double",
-                             "int",  "Complex<float>", "Complex<double>", "long long"};
+  constexpr std::array names{"Half",           "BFloat",          "float",     "double", "int",
+                             "Complex<float>", "Complex<double>", "long long", "bool"};
   return names[static_cast<int>(type)];
 }
 
@@ -65,7 +60,8 @@ std::string cuda_type(const Op& op, Kind kind) {
 }
 
 std::string reducer_type(const Op& op, const Expr& reduction) {
-  constexpr std::array names{"Sum", "Mean", "Min", "Max", "Peak", "ExpSum"};
+  constexpr std::array names{"Sum",       "Mean", "Min", "Max",  "Prod",
+                             "LogSumExp", "",     "",    "Peak", "ExpSum"};
   return fmt::format("{}<{}>", names[static_cast<int>(reduction.as<Reduction>()->reducer)],
                      cuda_type(op, reduction.kind));
 }
@@ -85,7 +81,7 @@ bool is_zero_when_empty(const Expr& reduction) {
 std::string working_value(const Op& op, std::string widened, TensorId tensor) {
   const ScalarType stored = op.tensors[tensor].type;
   const ScalarType working = op.working_type(kind_of(stored));
-  if (!op.double_precision || stored == working) return widened;
+  if (!op.double_precision || stored == working || is_integer(stored)) return widened;
   return fmt::format("convert<{}>({})", cuda_type(working), widened);
 }
 
@@ -115,8 +111,12 @@ std::string print(const Op& op, const Expr& expr, const Resolver& resolve,
   if (const auto* window = domain.as<Domain::Window>(); window && window->tap == no_id) {
     variables += ", int ";
   }
+  const std::string terms =
+      domain.as<Domain::Range>()
+          ? fmt::format("Interval({}, {}, {})", operands[2], operands[3], range(domain))
+          : range(domain);
   return fmt::format("reduce_serially<{}>({}, {}, [&]({}) {{ return {}; }})",
-                     reducer_type(op, expr), range(domain), operands[1], variables, operands[0]);
+                     reducer_type(op, expr), terms, operands[1], variables, operands[0]);
 }
 
 }  // namespace spartile::compiler

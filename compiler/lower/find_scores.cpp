@@ -49,9 +49,8 @@ bool is_dot(const Op& op, const Expr& expr, IndexId column) {
   std::vector<const Expr*> factors;
   list_factors(expr.operands[0], sum->domain.index, factors);
   const auto is_vector = [&](const Expr* factor) {
-    const auto* access = factor->as<Access>();
-    return access && !op.tensors[access->tensor].on_pattern() &&
-           access->indices.back() == sum->domain.index;
+    return is_read_along(*factor, sum->domain.index) &&
+           !op.tensors[tensor_of(*factor)].on_pattern();
   };
   return factors.size() == 2 && std::ranges::all_of(factors, is_vector) &&
          depends_on(*factors[0], column) != depends_on(*factors[1], column);

@@ -35,8 +35,8 @@ bool is_head(const Op& op, const Expr& reduction, IndexId index) {
     found |= part.is(Function::softmax) && depends_on(part, index);
     if (!is_dot(op, part, column)) return;
     walk(part, [&](const Expr& vector) {
-      found |= vector.as<Access>() && depends_on(vector, column) && depends_on(vector, index) &&
-               depends_on(vector, part.as<Reduction>()->domain.index);
+      found |= tensor_of(vector) != no_id && depends_on(vector, column) &&
+               depends_on(vector, index) && depends_on(vector, part.as<Reduction>()->domain.index);
     });
   });
   return found;
@@ -46,6 +46,11 @@ bool is_head(const Op& op, const Expr& reduction, IndexId index) {
 bool is_statistic_of(const LoopNest& nest, const Expr& reduction) {
   return nest.feature == no_id && is_softmax_statistic(reduction.as<Reduction>()->reducer) &&
          reduction.operands[0] == nest.softmax()->operands[0];
+}
+
+// A range that is no pattern is a loop in each thread.
+bool lanes_can_share(const std::vector<Expr*>& reductions) {
+  return !reductions.empty() && !reductions.front()->as<Reduction>()->domain.as<Domain::Range>();
 }
 
 bool same_space(const Op& op, const Statement& first, const Statement& second) {
@@ -61,12 +66,14 @@ std::optional<LoopNest> fuse(const Op& op, LoopNest nest, Statement statement) {
   if (nest.statements.size() == most_fused_statements || !same_space(op, first, statement)) {
     return {};
   }
-  if (!first.as<Statement::Assign>() || first.is_product() || statement.is_product()) return {};
+  if (first.form.index() != statement.form.index() || first.is_product() || statement.is_product())
+    return {};
   if (nest.on_voxels || is_on_voxels(op, statement)) return {};
   if (softmax_in(statement.value)) return {};
   if (transform_in(first.value) || transform_in(statement.value)) return {};
   for (const Statement& earlier : nest.statements) {
-    if (tensors_read(statement.value).contains(earlier.target) ||
+    if (op.inverse_of(earlier.target) != no_id ||
+        tensors_read(statement.value).contains(earlier.target) ||
         tensors_read(earlier.value).contains(statement.target)) {
       return {};
     }
@@ -75,7 +82,7 @@ std::optional<LoopNest> fuse(const Op& op, LoopNest nest, Statement statement) {
   statement.indices = first.indices;
 
   const std::vector<Expr*> reductions = outermost_reductions(statement.value);
-  const bool has_domain = !op.tensors[statement.target].on_pattern() && !reductions.empty();
+  const bool has_domain = !op.tensors[statement.target].on_pattern() && lanes_can_share(reductions);
   if (has_domain != nest.domain.has_value()) return {};
   if (has_domain && !same_entries(op, *nest.domain, reductions.front()->as<Reduction>()->domain)) {
     return {};
@@ -111,7 +118,7 @@ LoopNest start_nest(Op& op, Statement statement) {
     has_feature = rest.size() > 2;
     nest.row = take(statement.indices[0]);
     nest.column = take(statement.indices[1]);
-  } else if (!reductions.empty() && (!nest.on_voxels || statement.is_relax())) {
+  } else if (lanes_can_share(reductions) && (!nest.on_voxels || statement.is_relax())) {
     nest.domain = reductions.front()->as<Reduction>()->domain;
     nest.column = nest.domain->index = op.add_index(op.indices[nest.domain->index]);
     if (const auto* line = nest.domain->as<Domain::Sparse>()) {
@@ -133,7 +140,7 @@ LoopNest start_nest(Op& op, Statement statement) {
 std::vector<LoopNest> form_loop_nests(Op& op) {
   std::vector<LoopNest> nests;
   for (const Statement& statement : op.statements) {
-    const auto add_assignment = [&](const Statement::Assign&) {
+    const auto add_assignment = [&](const auto& /*assignment*/) {
       auto fused = nests.empty() ? std::nullopt : fuse(op, nests.back(), statement);
       if (!fused) return nests.push_back(start_nest(op, statement));
       nests.back() = std::move(*fused);

@@ -49,7 +49,7 @@ bool is_one_pipeline(const Expr& expr, const Transform* later = nullptr, int dep
 }
 
 bool reads_only_in_place(const Statement& statement, TensorId tensor) {
-  bool in_place = true;
+  bool in_place = only_accesses(statement.value, tensor);
   walk(statement.value, [&](const Expr& part) {
     const auto* access = part.as<Access>();
     in_place &= !access || access->tensor != tensor || access->indices == statement.indices;
@@ -81,10 +81,53 @@ bool can_pass(std::span<const Statement> moved, std::span<const Statement> passe
   });
 }
 
+// If `reader` takes a box out of the `let`, this is the same statement over all of the `let`.
+std::optional<Statement> as_crop(Instance& instance, const Statement& let, Statement reader) {
+  Op& op = instance.op;
+  std::vector<Expr> reads;
+  walk(reader.value, [&](const Expr& part) {
+    if (tensor_of(part) == let.target) intern(reads, part);
+  });
+  if (reads.size() != 1 || reads[0].operands.size() != reader.indices.size() ||
+      transform_in(reader.value))
+    return std::nullopt;
+
+  Substitution within;
+  std::vector<IndexId> whole;
+  std::vector<Extent> crop;
+  for (const IndexId index : reader.indices) {
+    const Expr& subscript = reads[0].operands[whole.size()];
+    const Extent outer = op.tensors[let.target].shape[whole.size()],
+                 inner = op.indices[index].range;
+    const std::optional<Expr> offset = offset_from(subscript, index);
+    if (!offset || !is_fixed(instance, *offset)) return std::nullopt;
+    const std::int64_t first = evaluate_static(*offset, instance.extents, {});
+    crop.emplace_back(first);
+    whole.push_back(subscript.as<IndexValue>() ? index : op.add_index({"axis", outer}));
+    if (whole.back() == index) continue;
+    if (instance.varies(inner) || instance.varies(outer) || first < 0 ||
+        first + inner.evaluate(instance.extents) > outer.evaluate(instance.extents)) {
+      return std::nullopt;
+    }
+    within.values[index] = integer_call(Function::subtract, of_index(whole.back()),
+                                        {ExtentValue{crop.back()}, {}, 0, Kind::integer});
+  }
+  const Expr element{Access{let.target, whole}, {}, reads[0].where, reads[0].kind};
+  walk(reader.value, [&](Expr& part) {
+    if (part == reads[0]) part = element;
+  });
+  within.apply(op, reader.value);
+  return Statement{reader.target, whole, reader.value, reader.where,
+                   Statement::Assign{.crop = crop}};
+}
+
 // Moves the `let` at `position` into the one statement that reads it, if that can run as one.
-bool fuse(Op& op, std::size_t position) {
+bool fuse(Instance& instance, std::size_t position) {
+  Op& op = instance.op;
   const auto let = op.statements.begin() + static_cast<std::ptrdiff_t>(position);
-  if (!op.tensors[let->target].is_plain_let() || !is_element_wise(op, *let)) return false;
+  if (!op.tensors[let->target].is_plain_let() || !is_element_wise(op, *let) || let->is_cropped() ||
+      op.inverse_of(let->target) != no_id)
+    return false;
   const auto reads_it = [&](const Statement& statement) {
     return tensors_read(statement.value).contains(let->target);
   };
@@ -92,16 +135,20 @@ bool fuse(Op& op, std::size_t position) {
   const auto reader = std::find_if(let + 1, op.statements.end(), reads_it);
   const bool transforms = transform_in(let->value) != nullptr;
   if (!is_element_wise(op, *reader) || (!transforms && !transform_in(reader->value))) return false;
-  if (!reads_only_in_place(*reader, let->target) &&
-      (transforms || term_count(let->value) > most_repeated_terms)) {
-    return false;
+  Statement fused = *reader;
+  if (!only_accesses(fused.value, let->target)) {
+    std::optional<Statement> cropped = transforms ? as_crop(instance, *let, fused) : std::nullopt;
+    if (!cropped) return false;
+    fused = std::move(*cropped);
   }
+  if (!reads_only_in_place(fused, let->target) &&
+      (transforms || term_count(let->value) > most_repeated_terms))
+    return false;
   const auto is_host = [](const Statement& statement) { return !statement.is_rider(); };
   const auto after_riders = std::find_if(let + 1, op.statements.end(), is_host);
   const auto after_reader = std::find_if(reader + 1, op.statements.end(), is_host);
   if (!can_pass({let, after_riders}, {after_riders, reader}, {reader, after_reader})) return false;
 
-  Statement fused = *reader;
   substitute(fused.value, *let);
   if (!is_one_pipeline(fused.value) || !reads_only_in_place(fused, fused.target) ||
       term_count(fused.value) > limits::statement_terms) {
@@ -126,12 +173,13 @@ const Expr* transform_in(const Expr& expr) {
   return nullptr;
 }
 
-void fuse_transforms(Op& op) {
+void fuse_transforms(Instance& instance) {
+  Op& op = instance.op;
   for (Statement& statement : op.statements) give_operand(op, statement);
   for (std::size_t before = 0; before != op.statements.size();) {
     before = op.statements.size();
     for (std::size_t position = 0; position < op.statements.size();) {
-      if (!fuse(op, position)) ++position;
+      if (!fuse(instance, position)) ++position;
     }
   }
 }

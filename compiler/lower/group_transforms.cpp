@@ -14,7 +14,11 @@ constexpr std::size_t most_members = 16;
 constexpr double most_bytes = 32 << 20;
 
 struct Accesses {
-  explicit Accesses(const LoopNest& nest) {
+  Accesses(const Op& op, const LoopNest& nest) {
+    // Any nest may walk a pattern that is derived from keys.
+    for (const Tensor& tensor : op.tensors) {
+      if (tensor.keys != no_id) read.insert(tensor.keys);
+    }
     for (const LoopNest* part = &nest; part != nullptr; part = part->second.get()) {
       for (const Statement& statement : part->statements) {
         read.merge(tensors_read(statement.value));
@@ -57,19 +61,19 @@ std::size_t most_members_for(const Problem& problem, const Transform& transform)
 
 // Adds the last of these nests to the first, and puts what it needs of the others before that.
 // Returns false if the last depends on the first.
-bool join_ends(std::span<LoopNest> nests) {
-  std::vector<Accesses> needed{Accesses(nests.back())};
+bool join_ends(const Op& op, std::span<LoopNest> nests) {
+  std::vector<Accesses> needed{Accesses(op, nests.back())};
   const auto is_needed = [&](const Accesses& own) {
     return std::ranges::any_of(needed,
                                [&](const Accesses& later) { return own.conflicts_with(later); });
   };
   std::vector<bool> goes_first(nests.size());
   for (std::size_t at = nests.size() - 2; at > 0; --at) {
-    const Accesses own(nests[at]);
+    const Accesses own(op, nests[at]);
     goes_first[at] = is_needed(own);
     if (goes_first[at]) needed.push_back(own);
   }
-  if (is_needed(Accesses(nests.front()))) return false;
+  if (is_needed(Accesses(op, nests.front()))) return false;
   nests.front().statements.push_back(nests.back().statements.front());
   std::size_t group = 0;
   for (std::size_t at = 1; at + 1 < nests.size(); ++at) {
@@ -90,7 +94,7 @@ void group_transforms(const Problem& problem, std::vector<LoopNest>& nests) {
     const std::size_t most = most_members_for(problem, pipeline.front());
     for (std::size_t first = 0; first < last; ++first) {
       if (nests[first].statements.size() >= most || pipeline_of(nests[first]) != pipeline ||
-          !join_ends(std::span(nests).subspan(first, last + 1 - first))) {
+          !join_ends(problem.op, std::span(nests).subspan(first, last + 1 - first))) {
         continue;
       }
       nests.erase(nests.begin() + static_cast<std::ptrdiff_t>(last--));

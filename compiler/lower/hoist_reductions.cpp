@@ -2,6 +2,7 @@
 
 #include "base/utility.hpp"
 #include "compiler/lower/lower.hpp"
+#include "compiler/lower/sizes.hpp"
 #include "dsl/limits.hpp"
 
 namespace spartile::compiler {
@@ -10,9 +11,13 @@ using namespace dsl;
 
 namespace {
 
+constexpr double few_results = 128;
+constexpr double long_loop = 64;
+constexpr double most_partials = 1 << 20;
+
 class Hoister {
  public:
-  explicit Hoister(Op& op) : op_(op) {}
+  explicit Hoister(Instance& instance) : op_(instance.op), sizes_(instance) {}
 
   // Appends the statements that `statement` needs, then what is left of it.
   void add(Statement statement) {
@@ -20,7 +25,8 @@ class Hoister {
     if (statement.is_relax() || statement.is_rider() || statement.is_product())
       return statements.push_back(std::move(statement));
     if (op_.tensors[statement.target].on_pattern()) hoist_narrow_scores(statement);
-    Context context{.depth = statement.indices.size()};
+    Context context{.depth = statement.indices.size(),
+                    .is_narrow = sizes_.of(statement.indices) <= few_results};
     const std::optional<Expr> own = own_reduction(statement);
     if (op_.tensors[statement.target].on_pattern()) {
       context.entries = {{statement.indices[0], statement.indices[1]}};
@@ -43,7 +49,8 @@ class Hoister {
     const Expr* kept = nullptr;  // The kernel's own reduction. Those over the same domain stay too.
     Entries entries;
     bool in_message = false;
-    bool is_alone = false;  // The kernel takes `kept` and no other.
+    bool is_alone = false;   // The kernel takes `kept` and no other.
+    bool is_narrow = false;  // The statement has too few results to keep a GPU busy.
   };
 
   // The kernel's own reduction is one that differs for every element of the output, and a sparse
@@ -103,8 +110,20 @@ class Hoister {
                                                  {window->anchor, window->tap},
                                                  {window->tap, domain.index}});
     }
-    visit(expr.operands[1], context);
-    visit(expr.operands[0], inner);
+    if (const auto* range = domain.as<Domain::Range>()) {
+      for (const IndexId anchor : range->anchors) inner.entries.emplace_back(anchor, domain.index);
+    }
+    for (Expr& operand : std::span(expr.operands).subspan(1)) visit(operand, context);
+    // Threads would share only the outer of two long loops.
+    Expr& message = expr.operands[0];
+    const auto is_long = [&](const Domain& loop) {
+      return loop.is_dense() && sizes_.of(loop.index) >= long_loop &&
+             sizes_.of(loop.index) <= most_partials;
+    };
+    if (is_own && context.is_narrow && !context.is_alone && context.depth < limits::rank &&
+        is_long(domain) && message.as<Reduction>() && is_long(message.as<Reduction>()->domain))
+      return hoist(message);
+    visit(message, inner);
   }
 
   // Whether entries lead from one of these indices to another, directly or by way of others. A
@@ -152,12 +171,14 @@ class Hoister {
   }
 
   Op& op_;
+  const Sizes sizes_;
 };
 
 }  // namespace
 
-void hoist_reductions(Op& op) {
-  Hoister hoister(op);
+void hoist_reductions(Instance& instance) {
+  Op& op = instance.op;
+  Hoister hoister(instance);
   for (Statement& statement : op.statements) hoister.add(std::move(statement));
   op.statements = std::move(hoister.statements);
 }

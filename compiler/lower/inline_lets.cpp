@@ -48,7 +48,7 @@ bool should_inline(const Op& op, Statement& let, const std::vector<Use>& uses) {
   // Kernels evaluate what depends on the entry alone once per entry, whatever the width.
   const bool is_cheap = op.tensors[let.target].on_pattern() || (let.indices.empty() && !reduces);
   int reads = 0;
-  walk(let.value, [&](const Expr& part) { reads += part.as<Access>() != nullptr; });
+  walk(let.value, [&](const Expr& part) { reads += tensor_of(part) != no_id; });
   if (uses.size() > 1 && reads > most_repeated_reads) return false;
   const std::size_t growth = term_count(let.value) * uses.size();
   return std::ranges::all_of(uses, [&](const Use& use) {
@@ -89,7 +89,9 @@ bool reads_updated(const Op& op, const Expr& expr) {
 bool inline_let(Op& op, std::size_t position) {
   const auto let = op.statements.begin() + static_cast<std::ptrdiff_t>(position);
   const bool has_riders = let + 1 != op.statements.end() && let[1].is_rider();
-  if (is_relaxed(op, let->target) || let->is_rider() || has_riders) return false;
+  if (is_relaxed(op, let->target) || !let->as<Statement::Assign>() || has_riders ||
+      !is_substitutable(op, let->target))
+    return false;
   std::vector<Use> uses;
   for (auto later = let + 1; later != op.statements.end(); ++later) {
     find_uses(later->value, let->target, *later, {}, uses);

@@ -16,7 +16,7 @@ const Expr* first_read(const Expr& expr, TensorId tensor) {
 }
 
 bool join_reader(const Instance& instance, const Statement& let, Statement& reader) {
-  if (reader.is_product()) return false;
+  if (reader.is_product() || !reader.as<Statement::Assign>()) return false;
   Statement joined = reader;
   substitute(joined.value, let);
   joined.form = Statement::Assign{true};
@@ -34,9 +34,8 @@ void find_epilogues(const Op& op, TensorId let, const std::set<TensorId>& later,
   bool is_epilogue = expr.kind == Kind::real && free_indices(expr) == free_indices(*read) &&
                      !reads_updated(op, expr);
   walk(expr, [&](const Expr& part) {
-    const auto* access = part.as<Access>();
     is_epilogue &= !part.as<Reduction>() && !part.is(Function::softmax) &&
-                   (!access || part == *read || !later.contains(access->tensor));
+                   (part == *read || !later.contains(tensor_of(part)));
   });
   if (is_epilogue || read == &expr) return found.push_back(&expr);
   for (Expr& operand : expr.operands) find_epilogues(op, let, later, operand, found);
@@ -69,6 +68,7 @@ void join_products(Instance& instance) {
       return tensors_read(other.value).contains(let->target);
     };
     if (let->is_product() && instance.op.tensors[let->target].is_added &&
+        is_substitutable(instance.op, let->target) &&
         std::ranges::count_if(statements, reads_it) == 1) {
       const auto reader = std::ranges::find_if(statements, reads_it);
       if (join_reader(instance, *let, *reader)) {

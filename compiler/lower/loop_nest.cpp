@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/utility.hpp"
+#include "compiler/lower/lower.hpp"
 
 namespace spartile::compiler {
 
@@ -17,15 +18,20 @@ LoopNest LoopNest::scoring() const {
   return inner;
 }
 
-bool LoopNest::is_vector(const Access& access) const {
-  return std::ranges::count(access.indices, feature) == 1 && access.indices.back() == feature;
+bool LoopNest::is_vector(const Expr& expr) const {
+  return is_read_along(expr, feature) && !has_reduction(expr) && !transform_in(expr);
 }
 
 bool LoopNest::is_source(const Op& op, const Expr& expr) const {
-  const auto* access = expr.as<Access>();
-  return access != nullptr && !op.tensors[access->tensor].on_pattern() && is_closed(expr) &&
-         contains(access->indices, column) && !contains(access->indices, row) &&
-         (feature == no_id || is_vector(*access));
+  if (tensor_of(expr) == no_id || has_reduction(expr) || !is_closed(expr) ||
+      !depends_on(expr, column))
+    return false;
+  const bool is_gather = expr.as<Gather>() != nullptr;
+  const bool is_numbered = is_gather && expr.as<Gather>()->place == Gather::Place::numbered;
+  // Rows share no gathers in a dense reduction, so there a subscript may depend on the row.
+  const bool is_looked_up = is_gather && !is_sparse() && feature != no_id;
+  return (is_numbered || !op.tensors[tensor_of(expr)].on_pattern()) &&
+         (is_looked_up || !depends_on(expr, row)) && (feature == no_id || is_vector(expr));
 }
 
 bool LoopNest::is_closed(const Expr& expr) const {

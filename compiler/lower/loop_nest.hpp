@@ -50,8 +50,8 @@ struct LoopNest {
   /// The scores as a nest of their own, whose lanes lie along the depth.
   LoopNest scoring() const;
 
-  /// Whether a lane's features are neighbours in this access, so that it moves as one vector.
-  bool is_vector(const dsl::Access& access) const;
+  /// Whether a lane's features are neighbours in this read, so that it moves as one vector.
+  bool is_vector(const dsl::Expr& expr) const;
 
   /// Whether this is the gathered operand of an SpMM: an access by column and feature, and not by
   /// row or entry.

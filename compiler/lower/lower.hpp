@@ -2,17 +2,30 @@
 // Those that take only the op go by the structure of its expressions alone.
 #pragma once
 
+#include <functional>
 #include <set>
 #include <vector>
 
 #include "compiler/lower/loop_nest.hpp"
 #include "compiler/problem.hpp"
 #include "compiler/schedule/keys.hpp"
+#include "dsl/subscripts.hpp"
 
 namespace spartile::compiler {
 
+/// The passes that every device starts with, from here to `expand_best_indices`. It first adds the
+/// checks of subscripts, and if it `proves`, only those that the extents leave open.
+void simplify(dsl::Instance& instance, bool proves);
+
 /// Makes each call of `softmax` the whole value of a `let`.
 void isolate_softmaxes(dsl::Op& op);
+
+/// Turns each range that is the same everywhere into a dense reduction, which lanes can share.
+void shift_fixed_ranges(dsl::Instance& instance);
+
+/// Turns each `inverse` into a walk down the columns of a pattern, which each run derives from the
+/// keys.
+void lower_inverses(dsl::Instance& instance);
 
 /// Puts a `let` in place of its uses where that repeats no work, and drops unused ones.
 /// It leaves a softmax where it is.
@@ -21,6 +34,16 @@ void inline_lets(dsl::Op& op);
 /// Takes nested sums of products in another order, and moves factors out of them, where that saves
 /// most of their work. It looks through `let`s.
 void regroup_sums(dsl::Instance& instance);
+
+/// Where data picks each row's matrix, as in `W[kind[i, j], c, f]`, computes the products in a
+/// `let` that lies on the keys' pattern, so that rows with one key share their matrix.
+void group_by_keys(dsl::Instance& instance);
+
+/// Writes out the sums over a few coordinates, and over the taps of a stencil.
+void unroll_sums(dsl::Instance& instance);
+
+/// Turns each `argmin` and `argmax` into the best term, and a search for the first that equals it.
+void expand_best_indices(dsl::Op& op);
 
 /// Has each reduction over all the points of a transform's result ride along with that transform.
 void attach_riders(Problem& problem);
@@ -34,7 +57,7 @@ void separate_products(dsl::Instance& instance);
 
 /// Gives statements of their own to reductions that cannot share their statement's kernel, or that
 /// would be recomputed in it. Afterwards a statement's outermost reductions share one domain.
-void hoist_reductions(dsl::Op& op);
+void hoist_reductions(dsl::Instance& instance);
 
 /// Drops each `let` that lowering has added with the value of an earlier one. Two copies of a
 /// product could also differ in their rounding, and the gradient of a `max` compares one with the
@@ -77,7 +100,8 @@ std::vector<Staged> stage_matrices(dsl::Op& op, const std::set<dsl::TensorId>& c
 /// Joins each transform with the element-wise statements around it, and with a transform of the
 /// same axes that follows them, into one statement. There every operand has the statement's own
 /// indices, over the ranges of the side of the transform that it is on.
-void fuse_transforms(dsl::Op& op);
+/// A statement that crops the result joins it too.
+void fuse_transforms(dsl::Instance& instance);
 
 /// Fuses neighbouring statements that walk the same space, and assigns the indices their roles.
 std::vector<LoopNest> form_loop_nests(dsl::Op& op);
@@ -87,6 +111,17 @@ std::vector<LoopNest> form_loop_nests(dsl::Op& op);
 void group_transforms(const Problem& problem, std::vector<LoopNest>& nests);
 
 // Shared by the passes.
+
+/// Calls `rewrite` on each statement. It may append to those that run before it.
+void rewrite_statements(
+    dsl::Op& op,
+    const std::function<void(dsl::Statement&, std::vector<dsl::Statement>& earlier)>& rewrite);
+
+/// Whether every statement reads `tensor` by `Access` alone, so that `substitute` can replace it.
+bool is_substitutable(const dsl::Op& op, dsl::TensorId tensor);
+
+/// Whether any subscript is computed.
+bool has_gathers(const dsl::Op& op);
 
 /// Does what `inline_lets` does for one statement, and says whether that removed it. Its totals
 /// over rows or columns may then stand in its place.

@@ -36,7 +36,12 @@ class Namer {
     // through.
     const auto repeats_it = [&](const Domain& loop) {
       const auto is_used = [&](const Domain& inner) { return free.contains(inner.index); };
-      return loop.is_sparse() && free.contains(loop.index) != free.contains(loop.anchor()) &&
+      // A place has one key, and so is visited once.
+      const bool is_place = loop.is_column() &&
+                            op_.tensors[loop.as<Domain::Sparse>()->pattern].keys != no_id &&
+                            free.contains(loop.index);
+      return loop.is_sparse() && !is_place &&
+             free.contains(loop.index) != free.contains(loop.anchor()) &&
              std::any_of(&loop, loops.data() + loops.size(), is_used);
     };
     if (free.size() < 2 || std::ranges::none_of(loops, repeats_it)) return std::nullopt;
@@ -45,8 +50,9 @@ class Namer {
     bool is_plain = true;
     walk(expr, [&](const Expr& part) {
       is_plain &= !part.as<Reduction>() && !part.is(Function::softmax);
-      if (part.as<Function>()) cost += instructions_of(op_, part);
-      if (part.as<Access>() && free_indices(part) == free) cost += gather_cost;
+      if (part.as<Function>() && (part.kind >= Kind::real || free_indices(part) == free))
+        cost += instructions_of(op_, part);
+      if (tensor_of(part) != no_id && free_indices(part) == free) cost += gather_cost;
     });
     const std::optional<Storage> storage = storage_for(free, loops);
     return is_plain && cost >= least_cost && storage && storage->pattern == no_id ? storage

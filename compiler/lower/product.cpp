@@ -25,9 +25,12 @@ bool put_contiguous_last(std::vector<IndexId>& axis, const Expr& operand) {
   IndexId last = no_id;
   walk(operand, [&](const Expr& part) {
     const auto* access = part.as<Access>();
-    if (!access || access->indices.empty()) return;
-    const std::pair own(access->indices.size(), contains(axis, access->indices.back()));
-    if (own > best) last = access->indices.back();
+    if (tensor_of(part) == no_id || (access && access->indices.empty())) return;
+    const auto* bare = access ? nullptr : part.operands.back().as<IndexValue>();
+    const IndexId innermost = access ? access->indices.back() : bare ? bare->index : no_id;
+    const std::pair own(access ? access->indices.size() : part.operands.size(),
+                        contains(axis, innermost));
+    if (own > best) last = innermost;
     best = std::max(best, own);
   });
   std::ranges::stable_partition(axis, [&](IndexId index) { return index != last; });

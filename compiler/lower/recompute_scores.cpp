@@ -17,14 +17,15 @@ using Group = std::set<TensorId>;
 
 // The `let`s on entries, grouped by the statements that use them together.
 std::vector<Group> groups_of(const Op& op) {
-  std::set<TensorId> products;
+  std::set<TensorId> stored;
   std::vector<Group> groups;
   for (const Statement& statement : op.statements) {
     Group used = tensors_read(statement.value);
-    (statement.is_product() ? products : used).insert(statement.target);
+    (statement.is_product() || !is_substitutable(op, statement.target) ? stored : used)
+        .insert(statement.target);
     std::erase_if(used, [&](TensorId id) {
-      return op.tensors[id].role != Tensor::Role::let || !op.tensors[id].on_pattern() ||
-             products.contains(id);
+      return !op.tensors[id].is_plain_let() || op.tensors[id].form != Tensor::Form::entries ||
+             stored.contains(id);
     });
     if (used.empty()) continue;
     const auto joins = [&](const Group& group) {
@@ -89,7 +90,8 @@ class Recomputer {
       return true;
     }
     if (statement.is_relax()) return false;
-    if (statement.is_product()) return store_for(statement, read);
+    if (statement.is_product() || statement.as<Statement::Forbid>())
+      return store_for(statement, read);
     Statement whole = statement;
     const std::optional<LoopNest> nest = substitute(whole.value) ? nest_of(whole) : std::nullopt;
     if (!nest) return store_for(statement, read);

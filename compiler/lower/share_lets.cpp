@@ -36,7 +36,7 @@ void share_lets(Op& op) {
     std::optional<Statement> alias;
     // One that the spec names may be a step that the schedule names.
     const bool may_go = op.tensors[let->target].is_added && let->as<Statement::Assign>() &&
-                        !reads_updated(op, let->value);
+                        is_substitutable(op, let->target) && !reads_updated(op, let->value);
     for (auto earlier = op.statements.begin(); may_go && !alias && earlier != let; ++earlier) {
       if (const auto indices = subscripts_in(op, *earlier, *let))
         alias = {let->target, let->indices, target_of({earlier->target, *indices, let->value})};

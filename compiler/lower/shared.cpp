@@ -3,10 +3,39 @@
 
 #include "base/utility.hpp"
 #include "compiler/lower/lower.hpp"
+#include "dsl/messages.hpp"
 
 namespace spartile::compiler {
 
 using namespace dsl;
+
+void rewrite_statements(Op& op,
+                        const std::function<void(Statement&, std::vector<Statement>&)>& rewrite) {
+  std::vector<Statement> done;
+  for (std::span<const Statement> rest = op.statements; !rest.empty();) {
+    // The two statements of one `relax` stay together.
+    const std::span<const Statement> ways = ways_of(rest);
+    std::vector own(ways.begin(), ways.end());
+    for (Statement& statement : own) rewrite(statement, done);
+    std::ranges::move(own, std::back_inserter(done));
+    rest = rest.subspan(ways.size());
+  }
+  op.statements = std::move(done);
+}
+
+bool is_substitutable(const Op& op, TensorId tensor) {
+  return op.inverse_of(tensor) == no_id &&
+         std::ranges::all_of(op.statements, [&](const Statement& statement) {
+           return only_accesses(statement.value, tensor);
+         });
+}
+
+bool has_gathers(const Op& op) {
+  bool found = false;
+  for (const Statement& statement : op.statements)
+    walk(statement.value, [&](const Expr& part) { found |= part.as<Gather>() != nullptr; });
+  return found;
+}
 
 TensorId add_intermediate(Op& op, std::string_view stem, const std::vector<IndexId>& indices,
                           const Expr& value, TensorId pattern) {
@@ -61,6 +90,8 @@ bool gathers_along(const Expr& reduction, IndexId index) {
   walk(reduction, [&](const Expr& part) {
     const auto* access = part.as<Access>();
     found |= access && contains(access->indices, reduced) && access->indices.back() == index;
+    found |= part.as<Gather>() && tensor_of(part) != no_id && depends_on(part, reduced) &&
+             is_static(part.operands.back()) && depends_on(part.operands.back(), index);
   });
   return found;
 }

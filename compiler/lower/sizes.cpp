@@ -15,7 +15,7 @@ constexpr double typical_extent = 1024;
 }  // namespace
 
 bool Sizes::is_side(IndexId index) const {
-  return std::ranges::any_of(op_.parameters(), [&](const Tensor& tensor) {
+  return std::ranges::any_of(op_.tensors, [&](const Tensor& tensor) {
     return tensor.form == Tensor::Form::sparse && contains(tensor.shape, op_.indices[index].range);
   });
 }

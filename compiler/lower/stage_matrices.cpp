@@ -27,7 +27,7 @@ std::set<TensorId> picked_by_column(Op& op) {
                           is_on_voxels(op, statement);
     const auto is_end = [&](IndexId index) { return ends.contains(index); };
     const auto note = [&](const Expr& part) {
-      if (part.as<Transform>()) kept.insert(part.as<Transform>()->input);
+      if (!part.as<Access>()) for_each_tensor(part, [&](TensorId id) { kept.insert(id); });
       const auto* access = part.as<Access>();
       if (!access || access->indices.size() < 2) return;
       if (is_fixed || op.tensors[access->tensor].form != Tensor::Form::dense ||
@@ -60,8 +60,7 @@ void replace(Op& op, TensorId original, TensorId copy, bool is_transposed) {
     if (relax && relax->parents == original) relax->parents = copy;
     walk(statement.value, [&](Expr& part) {
       if (auto* access = std::get_if<Access>(&part.node)) redirect(access->tensor, access->indices);
-      auto* transform = std::get_if<Transform>(&part.node);
-      if (transform && transform->input == original) transform->input = copy;
+      for_each_tensor(part, [&](TensorId& id) { id = id == original ? copy : id; });
     });
   }
 }

@@ -90,19 +90,37 @@ class IndexingWriter {
                        kernel.integer("entry_count", entries_)});
   }
 
+  void take_keys(BufferId by_column) {
+    KernelWriter kernel = start("take_keys");
+    Work& work = launch(
+        kernel,
+        {kernel.pointer("const int", "keys", program_.intermediates.at(tensor_.keys)),
+         kernel.integer("entry_count", entries_), kernel.integer("column_count", tensor_.shape[1]),
+         designated(indexing_fields(kernel, by_column))},
+        {'+', line_blocks(false), blocks_for(entries_, threads)}, 4, 20);
+    constexpr double copying = 30;
+    work.add_warps(work.warps(), copying);
+  }
+
+  std::vector<std::string> indexing_fields(KernelWriter& kernel, BufferId by_column) {
+    return {".rows = " + lines_argument(kernel, false),
+            kernel.pointer("int", "row_of_entry",
+                           program_.lines_of(pattern_, false, IndexedOn::device).line_of_entry),
+            kernel.pointer("Keyed", "by_column", by_column)};
+  }
+
   void take(BufferId by_column) {
+    if (tensor_.keys != dsl::no_id) return take_keys(by_column);
     const auto error_flag = [&](std::string_view fault) {
       return program_.add_error_flag(
           Error::Kind::input, fmt::format("in the pattern of '{}', {}", tensor_.name, fault));
     };
     KernelWriter kernel = start("take_pattern");
     const std::string given = given_argument(kernel);
-    const std::string indexing = designated(
-        {".rows = " + lines_argument(kernel, false),
-         kernel.pointer("int", "row_of_entry",
-                        program_.lines_of(pattern_, false, IndexedOn::device).line_of_entry),
-         kernel.pointer("Keyed", "by_column", by_column),
-         kernel.pointer(
+    std::vector<std::string> indexing = indexing_fields(kernel, by_column);
+    indexing.insert(
+        indexing.end(),
+        {kernel.pointer(
              "unsigned", "end_error_flag",
              error_flag(
                  "offset {}, the last, must count the column indices, so those cannot be padded")),
@@ -111,7 +129,7 @@ class IndexingWriter {
              error_flag("offset {} is out of order; they rise from 0 to the entries' count")),
          kernel.pointer("unsigned", "column_error_flag",
                         error_flag("entry {} has a column out of range"))});
-    Work& work = launch(kernel, {given, indexing},
+    Work& work = launch(kernel, {given, designated(indexing)},
                         {'+', line_blocks(false), blocks_for(entries_, warps * entries_per_warp)},
                         4, by_column == dsl::no_id ? 4 : 16);
     const bool finds_rows =
@@ -137,7 +155,7 @@ class IndexingWriter {
     const BufferId tallies = program_.add_scratch(parts * radix_digits * sizeof(int));
     BufferId to = add_pairs();
     const std::int64_t last_column =
-        std::max<std::int64_t>(problem_.value_of(tensor_.shape[1]) - 1, 1);
+        std::max<std::int64_t>(problem_.value_of(tensor_.shape[1]) - !tensor_.has_stray_keys, 1);
     for (int shift = 0; last_column >> shift > 0; shift += radix_bits) {
       for (const char* function : {"tally_columns", "scatter_columns"}) {
         KernelWriter kernel = start(function, radix_digits);
@@ -236,19 +254,29 @@ std::string queue_argument(KernelWriter& kernel, const QueueBuffers& queue) {
                      kernel.integer("capacity", queue.capacity)});
 }
 
-void add_indexing_steps(Program& program, const Problem& problem) {
-  for (dsl::TensorId id = 0; id < std::ssize(problem.op.parameters()); ++id) {
+void add_indexing_steps(Program& program, const Problem& problem,
+                        const std::map<dsl::TensorId, std::size_t>& written_by) {
+  // From the last, so that each leaves the others' places as they are.
+  std::multimap<std::size_t, dsl::TensorId, std::greater<>> places;
+  for (dsl::TensorId id = 0; id < std::ssize(problem.op.tensors); ++id) {
+    const dsl::TensorId keys = problem.op.tensors[id].keys;
+    places.emplace(keys == dsl::no_id ? 0 : written_by.at(keys), id);
+  }
+  for (const auto& [place, id] : places) {
     const bool with_columns = program.lines.contains({id, true, IndexedOn::device});
     if (!with_columns && !program.lines.contains({id, false, IndexedOn::device})) continue;
+    const dsl::Tensor& tensor = problem.op.tensors[id];
     IndexingWriter writer(program, problem, id);
-    program.steps.insert(program.steps.begin(), Step{writer.write(with_columns)});
-    program.decisions.insert(
-        program.decisions.begin(),
-        {.label = "indexing",
-         .work = writer.work(),
-         .notes = {fmt::format("{}: checked{} on the device", problem.op.tensors[id].name,
-                               with_columns ? " and sorted by column" : "")}});
-    ++program.main_step;
+    program.steps.insert(program.steps.begin() + static_cast<std::ptrdiff_t>(place),
+                         Step{writer.write(with_columns)});
+    const char* const done = tensor.keys != dsl::no_id ? "sorted"
+                             : with_columns            ? "checked and sorted by column"
+                                                       : "checked";
+    program.decisions.insert(program.decisions.begin() + static_cast<std::ptrdiff_t>(place),
+                             {.label = "indexing",
+                              .work = writer.work(),
+                              .notes = {fmt::format("{}: {} on the device", tensor.name, done)}});
+    program.main_step += place <= program.main_step;
   }
 }
 

@@ -14,8 +14,10 @@ LongLines long_lines(Program& program, const Problem& problem, dsl::TensorId pat
 /// Returns the text of a `SpawnQueue`, as templates/scheduler/spawn.cuh has it.
 std::string queue_argument(KernelWriter& kernel, const QueueBuffers& queue);
 
-/// Puts a step ahead of the others for each pattern that they expect the device to list.
-void add_indexing_steps(Program& program, const Problem& problem);
+/// Puts a step ahead of the others for each pattern that they expect the device to list. That of
+/// some keys follows them: `written_by` has the number of steps after which each tensor is written.
+void add_indexing_steps(Program& program, const Problem& problem,
+                        const std::map<dsl::TensorId, std::size_t>& written_by);
 
 /// The entries in a piece of a long line.
 int piece_length(const Problem& problem, dsl::TensorId pattern, std::optional<int> spawn);

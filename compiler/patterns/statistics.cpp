@@ -41,7 +41,7 @@ RowStatistics row_statistics(const Csr& pattern) {
 }
 
 RowStatistics line_statistics(const Problem& problem, const dsl::Domain::Sparse& domain) {
-  if (problem.single_use.contains(domain.pattern)) {
+  if (problem.is_unseen(domain.pattern)) {
     const double lines =
         problem.value_of(problem.op.tensors[domain.pattern].shape[domain.by_column]);
     const double mean =

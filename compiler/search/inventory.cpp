@@ -27,6 +27,7 @@ bool is_side(const dsl::Op& op, const std::string& extent) {
 // With empty patterns and clouds of that side, since no kernel's source depends on their contents.
 Problem with_placeholders(Problem problem, int side) {
   problem.any_layout = true;
+  problem.proves_bounds = false;
   // The same kernels serve a single-use pattern and the dynamic path.
   if (!std::exchange(problem.single_use, {}).empty())
     problem.op.schedule.set(keys::path.name, keys::path.text(Path::dynamic));
@@ -124,6 +125,10 @@ Inventory take_inventory(const Problem& open) {
       const auto refusal =
           refusal_of([&] { add_kernels(with_placeholders(problem, side), inventory); });
       if (!first_refusal) first_refusal = refusal;
+      if (!has_gathers(problem.op)) continue;
+      Problem proved = with_placeholders(problem, side);
+      proved.proves_bounds = true;
+      refusal_of([&] { add_kernels(proved, inventory); });
     }
   }
   if (inventory.kernels.empty() && first_refusal) throw Error(*first_refusal);

@@ -33,6 +33,7 @@ void drop_unused(Program& program) {
   for (const auto& [tensor, buffer] : program.intermediates) {
     buffers[buffer] = program.buffers[buffer];
   }
+  if (program.stand_in != dsl::no_id) buffers[program.stand_in] = program.buffers[program.stand_in];
   for (Step& step : program.steps) {
     for (Variant& variant : step) {
       for (Launch& launch : variant.launches) {

@@ -26,11 +26,11 @@ bool needs_promotion(const dsl::Op& op, const LoopNest& nest, std::int64_t terms
   return terms > longest_chain * std::max(1.0, tolerance / tolerance_of(ScalarType::f32));
 }
 
-ScalarType operand_type(const dsl::Op& op, const dsl::Expr& operand, const dsl::Access& gathered) {
-  const ScalarType type = op.tensors[gathered.tensor].type;
-  const auto* access = operand.as<dsl::Access>();
+ScalarType operand_type(const dsl::Op& op, const dsl::Expr& operand, const dsl::Expr& gathered) {
+  const ScalarType type = op.tensors[tensor_of(gathered)].type;
+  const dsl::TensorId own = tensor_of(operand);
   const bool is_one = operand == dsl::Expr{dsl::Number{1, true}};
-  return is_one || (access && op.tensors[access->tensor].type == type) ? type : ScalarType::f32;
+  return is_one || (own != dsl::no_id && op.tensors[own].type == type) ? type : ScalarType::f32;
 }
 
 void add_flops(model::Work& work, double flops, ScalarType left, ScalarType right, bool is_exact) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/fail.hpp"
 #include "base/utility.hpp"
 #include "cpu/memory/aligned_buffer.hpp"
 #include "cpu/voxels/voxel_table.hpp"
@@ -76,10 +77,9 @@ void Interpreter::execute(const Inherit& inherit, Destination dest) {
 }
 
 void Interpreter::execute(const LookUp& look_up, Destination dest) {
-  const Level& level = routine_.levels[dest.level];
-  const std::int32_t* table = context_.adjacencies[level.relation].*look_up.table + look_up.shift;
+  const std::int32_t* table = context_.adjacencies[look_up.relation].*look_up.table + look_up.shift;
   values_[dest.out] =
-      look_up.take(batches_[dest.level].count, table, read(level.term_ids), write(dest.out));
+      look_up.take(batches_[dest.level].count, table, read(look_up.term_ids), write(dest.out));
 }
 
 void Interpreter::execute(const Linearize& linearize, Destination dest) {
@@ -161,45 +161,54 @@ void Interpreter::execute(const CountTerms& counting, Destination dest) {
         count, counts, take(count, adjacency->offsets + 1, anchors, counts), begins, begins);
   };
   std::visit(
-      Overloaded{[&](const Domain::Dense&) { each([&](int) { return std::pair(0, range); }); },
-                 [&](const Domain::Sparse&) { whole_lists(); },
-                 [&](const Domain::Window& window) {
-                   if (!window.tap_is_given) return whole_lists();
-                   const std::int32_t* taps = read(counting.keys[1]);
-                   each([&](int item) {
-                     return if_any(adjacency->by_tap[anchors[item] * adjacency->taps + taps[item]]);
-                   });
-                 },
-                 [&](const Domain::Cell& cell) {
-                   // A cell with no batch index is in batch 0.
-                   const std::size_t skipped = 4 - cell.place.size();
-                   each([&](int item) {
-                     Voxel voxel{};
-                     for (std::size_t axis = skipped; axis < 4; ++axis) {
-                       voxel[axis] = read(counting.keys[axis - skipped])[item];
-                     }
-                     return if_any(adjacency->voxel_table->find(voxel));
-                   });
-                 },
-                 [&](const Domain::InverseCell& cell) {
-                   const std::size_t skipped = 4 - cell.place.size();
-                   each([&](int item) {
-                     const std::int32_t* voxel = adjacency->indices + 4 * anchors[item];
-                     bool is_inside = skipped == 0 || voxel[0] == 0;
-                     for (std::size_t axis = skipped; axis < 4; ++axis) {
-                       is_inside &= voxel[axis] >= 0 &&
-                                    voxel[axis] < context_.ranges[cell.place[axis - skipped]];
-                     }
-                     return std::pair(4 * anchors[item], is_inside);
-                   });
-                 },
-                 [&](const Domain::Share& share) {
-                   const std::int64_t size = ceil_div(range, context_.ranges[share.anchor]);
-                   each([&](int item) {
-                     const std::int64_t first = std::min(anchors[item] * size, range);
-                     return std::pair(first, std::min(size, range - first));
-                   });
-                 }},
+      Overloaded{
+          [&](const Domain::Dense&) { each([&](int) { return std::pair(0, range); }); },
+          [&](const Domain::Sparse&) { whole_lists(); },
+          [&](const Domain::Window& window) {
+            if (!window.tap_is_given) return whole_lists();
+            const std::int32_t* taps = read(counting.keys[1]);
+            each([&](int item) {
+              return if_any(adjacency->by_tap[anchors[item] * adjacency->taps + taps[item]]);
+            });
+          },
+          [&](const Domain::Cell& cell) {
+            // A cell with no batch index is in batch 0.
+            const std::size_t skipped = 4 - cell.place.size();
+            each([&](int item) {
+              Voxel voxel{};
+              for (std::size_t axis = skipped; axis < 4; ++axis) {
+                voxel[axis] = read(counting.keys[axis - skipped])[item];
+              }
+              return if_any(adjacency->voxel_table->find(voxel));
+            });
+          },
+          [&](const Domain::InverseCell& cell) {
+            const std::size_t skipped = 4 - cell.place.size();
+            each([&](int item) {
+              const std::int32_t* voxel = adjacency->indices + 4 * anchors[item];
+              bool is_inside = skipped == 0 || voxel[0] == 0;
+              for (std::size_t axis = skipped; axis < 4; ++axis) {
+                is_inside &=
+                    voxel[axis] >= 0 && voxel[axis] < context_.ranges[cell.place[axis - skipped]];
+              }
+              return std::pair(4 * anchors[item], is_inside);
+            });
+          },
+          [&](const Domain::Range&) {
+            const std::int32_t* ends = read(counting.keys[1]);
+            each([&](int item) {
+              const std::int64_t first = std::clamp<std::int64_t>(anchors[item], 0, range);
+              return std::pair(first, std::clamp<std::int64_t>(ends[item], first, range) - first);
+            });
+          },
+          [](const Domain::Inverse&) { fail(Error::Kind::internal, "an inverse was not lowered"); },
+          [&](const Domain::Share& share) {
+            const std::int64_t size = ceil_div(range, context_.ranges[share.anchor]);
+            each([&](int item) {
+              const std::int64_t first = std::min(anchors[item] * size, range);
+              return std::pair(first, std::min(size, range - first));
+            });
+          }},
       domain.form);
 }
 

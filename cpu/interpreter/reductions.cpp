@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numbers>
 #include <numeric>
 
 #include "cpu/interpreter/interpreter.hpp"
@@ -53,6 +54,14 @@ struct Accumulator {
       std::copy_n(piece, size, values);
     } else if (reducer == dsl::Reducer::sum) {
       for (int at = 0; at < size; ++at) values[at] += piece[at];
+    } else if (reducer == dsl::Reducer::prod) {
+      for (int at = 0; at < size; ++at) values[at] *= piece[at];
+    } else if (reducer == dsl::Reducer::logsumexp) {
+      for (int at = 0; at < size; ++at) {
+        const double a = values[at], b = piece[at];
+        values[at] = a == b ? a + std::numbers::ln2
+                            : std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+      }
     } else {
       for (int at = 0; at < size; ++at) {
         const double term = piece[at];
@@ -73,6 +82,9 @@ struct Accumulator {
       } else if (reducer == dsl::Reducer::sum) {
         total = term +
                 (term > 0 ? std::min(total, INT64_MAX - term) : std::max(total, -INT64_MAX - term));
+      } else if (reducer == dsl::Reducer::prod) {
+        const std::int64_t limit = (total < 0) == (term < 0) ? INT64_MAX : -INT64_MAX;
+        if (__builtin_mul_overflow(total, term, &total) || total == INT64_MIN) total = limit;
       } else {
         total = reducer == dsl::Reducer::min ? std::min(total, term) : std::max(total, term);
       }

@@ -85,9 +85,11 @@ struct Inherit {
   bool operator==(const Inherit&) const = default;
 };
 
-/// Reads an array of the level's `Adjacency` at each item's term id, plus `shift`.
+/// Reads an array of a relation's `Adjacency` at each item's term id, plus `shift`.
 struct LookUp {
   Loops::Take take;
+  int relation;
+  RegisterId term_ids;
   const std::int32_t* Adjacency::*table;
   int shift = 0;
   bool operator==(const LookUp&) const = default;
@@ -109,7 +111,8 @@ struct Load {
 /// Counts each item's terms in an inner level's domain, and sets that level's `firsts`.
 struct CountTerms {
   LevelId inner;
-  std::vector<RegisterId> keys;  ///< What selects the terms: a row, a voxel and tap, or a cell.
+  std::vector<RegisterId>
+      keys;  ///< What selects the terms: a row, a voxel and tap, a cell, or two bounds.
   bool operator==(const CountTerms&) const = default;
 };
 

@@ -110,7 +110,7 @@ struct Loops {
   /// `tile_type` is that of the last operand. `random` is three steps of a hash: on i64 it takes
   /// the low word, on i32 it mixes `b` into the state `a`, and on reals it gives the result.
   Map (*map)(dsl::Function function, ScalarType tile_type);
-  Map (*convert)(ScalarType from, ScalarType to);  ///< From integers.
+  Map (*convert)(ScalarType from, ScalarType to);  ///< From integers, or from whole reals to i64.
   Map (*hypot)(ScalarType tile_type);
   Fill (*fill)(ScalarType tile_type);
   Broadcast (*broadcast)(ScalarType tile_type);

@@ -67,10 +67,26 @@ void choose(int size, void* __restrict out, const void* condition, const void* a
   }
 }
 
+// These round down, and give 0 for a divisor of 0. `Exact` holds any quotient.
+template <class T, class Exact>
+Loops::Map division_map(dsl::Function function) {
+  static constexpr auto quotient = [](Exact a, Exact b) {
+    return b == 0 ? 0 : a / b - (a % b != 0 && (a < 0) != (b < 0));
+  };
+  if (function == dsl::Function::floor_divide)
+    return binary<T>([](T a, T b) { return static_cast<T>(quotient(a, b)); });
+  return binary<T>([](T a, T b) {
+    return a >= 0 && a < b ? a : b == 0 ? 0 : static_cast<T>(a - b * quotient(a, b));
+  });
+}
+
 inline Loops::Map integer_map(dsl::Function function) {
   using enum dsl::Function;
   using T = int32_t;
   switch (function) {
+    case floor_divide:
+    case remainder:
+      return division_map<T, int64_t>(function);
     case both:
       return binary<T>([](T a, T b) { return a & b; });
     case either:
@@ -97,6 +113,9 @@ inline Loops::Map int64_map(dsl::Function function) {
   using enum dsl::Function;
   using T = int64_t;
   switch (function) {
+    case floor_divide:
+    case remainder:
+      return division_map<T, Int128>(function);
     case add:
       return binary<T>([](T a, T b) { return saturated(Int128{a} + b); });
     case subtract:
@@ -118,7 +137,10 @@ inline Loops::Map int64_map(dsl::Function function) {
 
 template <class From, class To>
 Loops::Map conversion() {
-  return unary<From, To>([](From a) {
+  return unary<From, To>([](From a) -> To {
+    // NaN gives the least, which is out of any range.
+    if constexpr (!std::is_integral_v<From>)
+      return a >= 0x1p63F ? INT64_MAX : a > -0x1p63F ? static_cast<To>(a) : -INT64_MAX;
     if constexpr (std::is_same_v<To, int32_t>)
       a = a < INT32_MIN ? INT32_MIN : least<From>(a, INT32_MAX);
     return static_cast<To>(a);
@@ -151,6 +173,42 @@ Loops::Map real_map(dsl::Function function) {
       return unary<T>([](T a) { return SPARTILE_LIBM(sin, a); });
     case Function::cos:
       return unary<T>([](T a) { return SPARTILE_LIBM(cos, a); });
+    case Function::remainder:
+      return binary<T>([](T a, T b) {
+        const T rest = SPARTILE_LIBM(fmod, a, b);
+        return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+      });
+    case Function::atan2:
+      return binary<T>([](T a, T b) { return SPARTILE_LIBM(atan2, a, b); });
+    case Function::floor:
+      return unary<T>([](T a) { return SPARTILE_LIBM(floor, a); });
+    case Function::ceil:
+      return unary<T>([](T a) { return SPARTILE_LIBM(ceil, a); });
+    case Function::erf:
+      return unary<T>([](T a) { return SPARTILE_LIBM(erf, a); });
+    case Function::erfc:
+      return unary<T>([](T a) { return SPARTILE_LIBM(erfc, a); });
+    case Function::log1p:
+      return unary<T>([](T a) { return SPARTILE_LIBM(log1p, a); });
+    case Function::expm1:
+      return unary<T>([](T a) { return SPARTILE_LIBM(expm1, a); });
+    case Function::asin:
+      return unary<T>([](T a) { return SPARTILE_LIBM(asin, a); });
+    case Function::acos:
+      return unary<T>([](T a) { return SPARTILE_LIBM(acos, a); });
+    case Function::round:
+      return unary<T>([](T a) { return SPARTILE_LIBM(rint, a); });
+    case Function::rsqrt:
+      return unary<T>([](T a) { return 1 / SPARTILE_LIBM(sqrt, a); });
+    case Function::silu:
+      return unary<T>([](T a) { return a / (1 + exponential(-a)); });
+    case Function::gelu:
+      return unary<T>([](T a) { return a * SPARTILE_LIBM(erfc, a * T(-0.70710678118654752)) / 2; });
+    case Function::elu:
+      return unary<T>([](T a) { return a > 0 ? a : SPARTILE_LIBM(expm1, a); });
+    case Function::softplus:
+      return unary<T>(
+          [](T a) { return maximum(a, T(0)) + SPARTILE_LIBM(log1p, exponential(a < 0 ? a : -a)); });
     case Function::random:
       return unary<uint32_t, T>(
           [](uint32_t state) { return static_cast<int32_t>(state >> 8) * T(0x1p-24); });
@@ -190,6 +248,8 @@ Loops::Map map_of(dsl::Function function) {
       return binary<T>([](T a, T b) { return minimum(a, b); });
     case max:
       return binary<T>([](T a, T b) { return maximum(a, b); });
+    case sign:
+      return unary<T>([](T a) { return a > 0 ? T(1) : a < 0 ? T(-1) : a; });
     case relu:
       return unary<T>([](T a) { return maximum(a, T(0)); });
     default:

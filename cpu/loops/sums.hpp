@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/loops/loops.hpp"
+#include "cpu/loops/maps.hpp"
 #include "cpu/loops/vectors.hpp"
 
 namespace spartile::cpu::SPARTILE_VECTORS {
@@ -94,16 +95,52 @@ void reduce(Segments segments, int width, const void* weights, Rows rows, void* 
   });
 }
 
-inline void int64_sum(Segments segments, int width, const void* /*weights*/, Rows rows, void* out) {
-  for (int segment = 0; segment < segments.count; ++segment) {
-    for (int lane = 0; lane < width; ++lane) {
-      Int128 total = 0;
-      for (int item = segments.starts[segment]; item < segments.starts[segment + 1]; ++item) {
-        total += row_of<int64_t>(rows, item, width)[lane];
+// For the rarer reductions. `Fold` takes the number of terms, and a function that gives each.
+template <class Stored, class T, class Fold>
+Loops::Reduce by_lanes(Fold /*fold*/) {
+  return [](Segments segments, int width, const void* /*weights*/, Rows rows, void* out) {
+    for (int segment = 0; segment < segments.count; ++segment) {
+      const int start = segments.starts[segment], count = segments.starts[segment + 1] - start;
+      for (int lane = 0; lane < width; ++lane) {
+        const auto term = [&](int nth) {
+          return widen<T>(row_of<Stored>(rows, start + nth, width)[lane]);
+        };
+        static_cast<T*>(out)[segment * width + lane] =
+            count == 0 ? 0 : static_cast<T>(Fold{}(count, term));
       }
-      static_cast<int64_t*>(out)[segment * width + lane] = saturated(total);
     }
-  }
+  };
+}
+
+inline Loops::Reduce int64_sum() {
+  return by_lanes<int64_t, int64_t>([](int count, const auto& term) {
+    Int128 total = 0;
+    for (int nth = 0; nth < count; ++nth) total += term(nth);
+    return saturated(total);
+  });
+}
+
+template <class Stored, class T>
+Loops::Reduce product_of() {
+  return by_lanes<Stored, T>([](int count, const auto& term) {
+    std::conditional_t<std::is_integral_v<T>, Int128, double> total = 1;
+    for (int nth = 0; nth < count; ++nth) {
+      total *= term(nth);
+      if constexpr (std::is_integral_v<T>) total = saturated(total);
+    }
+    return total;
+  });
+}
+
+template <class Stored, class T>
+Loops::Reduce log_sum_exp() {
+  return by_lanes<Stored, T>([](int count, const auto& term) {
+    T peak = term(0), total = 0;
+    for (int nth = 1; nth < count; ++nth) peak = maximum(peak, term(nth));
+    if (__builtin_isinf(peak)) return peak;
+    for (int nth = 0; nth < count; ++nth) total += exponential(term(nth) - peak);
+    return peak + SPARTILE_LIBM(log, total);
+  });
 }
 
 template <class Stored, class T, bool HasFactor>

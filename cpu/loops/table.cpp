@@ -24,6 +24,7 @@ auto for_tile_type(ScalarType tile_type, const Choose& choose) {
 
 template <class Choose>
 auto for_pair(ScalarType stored, ScalarType tile_type, const Choose& choose) {
+  if (stored == ScalarType::boolean) return choose(std::uint8_t{}, int32_t{});
   if (tile_type == ScalarType::i32) return choose(int32_t{}, int32_t{});
   if (tile_type == ScalarType::i64) return choose(int64_t{}, int64_t{});
   return for_real(tile_type, [&](auto real) {
@@ -45,11 +46,13 @@ template <class Stored, class T>
 Loops::Reduce reduce_of(dsl::Reducer reducer, [[maybe_unused]] bool is_weighted) {
   if (reducer == dsl::Reducer::min) return reduce<Combiner::min, Stored, T>;
   if (reducer == dsl::Reducer::max) return reduce<Combiner::max, Stored, T>;
+  if (reducer == dsl::Reducer::prod) return product_of<Stored, T>();
   if constexpr (!std::is_integral_v<T>) {
+    if (reducer == dsl::Reducer::logsumexp) return log_sum_exp<Stored, T>();
     if (is_weighted) return reduce<Combiner::weighted_sum, Stored, T>;
   }
   if constexpr (std::is_same_v<T, int64_t>) {
-    return int64_sum;
+    return int64_sum();
   } else {
     return reduce<Combiner::sum, Stored, T>;
   }
@@ -66,6 +69,8 @@ constinit const Loops loops{
         },
     .convert =
         [](ScalarType from, ScalarType to) {
+          if (from == ScalarType::f32 || from == ScalarType::f64)
+            return for_real(from, []<class T>(T) { return conversion<T, int64_t>(); });
           return for_tile_type(to, [&]<class T>(T) {
             return from == ScalarType::i32 ? conversion<int32_t, T>() : conversion<int64_t, T>();
           });

@@ -52,8 +52,8 @@ void copy_rows(const TensorView& from, const TensorView& to, std::int64_t first,
 void copy_strided(const TensorView& from, const TensorView& to) {
   const std::int64_t width = from.shape[from.shape.size() - 1];
   if (width == 0) return;
-  const std::array copies{copy_rows<2>, copy_rows<4>, copy_rows<8>, copy_rows<16>};
-  const auto copy = copies[std::countr_zero(size_of(from.type)) - 1];
+  const std::array copies{copy_rows<1>, copy_rows<2>, copy_rows<4>, copy_rows<8>, copy_rows<16>};
+  const auto copy = copies[std::countr_zero(size_of(from.type))];
   parallel_for_ranges(from.shape.element_count() / width, 2.0 * width,
                       [&](std::int64_t first, std::int64_t end) { copy(from, to, first, end); });
 }

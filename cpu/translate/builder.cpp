@@ -27,8 +27,7 @@ bool has(const Routine& routine) {
 std::optional<Relation> relation_of(const Domain& domain) {
   using Found = std::optional<Relation>;
   return std::visit(
-      Overloaded{[](const Domain::Dense&) { return Found(); },
-                 [](const Domain::Sparse& line) {
+      Overloaded{[](const Domain::Sparse& line) {
                    return Found({line.by_column ? Form::column : Form::row, line.pattern});
                  },
                  [](const Domain::Window& window) {
@@ -40,7 +39,7 @@ std::optional<Relation> relation_of(const Domain& domain) {
                  [](const Domain::InverseCell& cell) {
                    return Found({Form::cell, cell.cloud});
                  },
-                 [](const Domain::Share&) { return Found(); }},
+                 [](const auto&) { return Found(); }},
       domain.form);
 }
 
@@ -77,10 +76,11 @@ RegisterId RoutineBuilder::open_edges(const Statement& relax, const Domain& doma
   return top.term_ids = add_register(0, ScalarType::i32, false);
 }
 
-LevelId RoutineBuilder::open_terms(LevelId outer, const Domain& domain, bool has_lanes) {
+LevelId RoutineBuilder::open_terms(LevelId outer, const Domain& domain, bool has_lanes,
+                                   const std::vector<RegisterId>& bounds) {
   const auto id = static_cast<LevelId>(routine_.levels.size());
   routine_.levels.push_back({outer, has_lanes ? level(outer).lane : no_id, false, domain});
-  CountTerms counting{id};
+  CountTerms counting{id, bounds};
   for (const IndexId index : domain.inputs()) counting.keys.push_back(position(outer, index));
   Level& inner = routine_.levels[id];
   if (const auto relation = relation_of(domain)) inner.relation = intern(relations_, *relation);
@@ -154,9 +154,18 @@ RegisterId RoutineBuilder::inherit(LevelId id, RegisterId values) {
   return emit(id, Inherit{loops_.take(type), values}, type, false);
 }
 
-RegisterId RoutineBuilder::look_up(LevelId level, const std::int32_t* Adjacency::*table,
-                                   int shift) {
-  return emit(level, LookUp{loops_.take(ScalarType::i32), table, shift}, ScalarType::i32, false);
+RegisterId RoutineBuilder::look_up(LevelId id, const std::int32_t* Adjacency::*table, int shift) {
+  return emit(
+      id,
+      LookUp{loops_.take(ScalarType::i32), level(id).relation, level(id).term_ids, table, shift},
+      ScalarType::i32, false);
+}
+
+RegisterId RoutineBuilder::end_of_entry(LevelId level, const Gather& end, RegisterId entries) {
+  const int relation = intern(relations_, Relation{Form::entries, end.tensor});
+  const auto table = end.place == Gather::Place::row ? &Adjacency::labels : &Adjacency::indices;
+  return emit(level, LookUp{loops_.take(ScalarType::i32), relation, entries, table},
+              ScalarType::i32, false);
 }
 
 RegisterId RoutineBuilder::own_position(LevelId id, IndexId index) {

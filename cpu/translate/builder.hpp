@@ -19,8 +19,9 @@ class RoutineBuilder {
   /// The first level of a message, whose items are edges of `domain`. Returns their entries'
   /// register.
   RegisterId open_edges(const dsl::Statement& relax, const dsl::Domain& domain);
-  /// A level for the terms of a domain, with the lanes of `outer` or none.
-  LevelId open_terms(LevelId outer, const dsl::Domain& domain, bool has_lanes);
+  /// A level for the terms of a domain, with the lanes of `outer` or none. A range has `bounds`.
+  LevelId open_terms(LevelId outer, const dsl::Domain& domain, bool has_lanes,
+                     const std::vector<RegisterId>& bounds = {});
   /// A level with the items of `outer`, and `lane` along its lanes.
   LevelId open_lanes(LevelId outer, dsl::IndexId lane);
 
@@ -47,6 +48,8 @@ class RoutineBuilder {
   RegisterId position(LevelId level, dsl::IndexId index);
   /// Each item's entry number in the pattern of the accessed tensor.
   RegisterId entry(LevelId level, const dsl::Access& access);
+  /// The row or the column of each item's entry.
+  RegisterId end_of_entry(LevelId level, const dsl::Gather& end, RegisterId entries);
   /// The accessed elements. Their offsets are for 0 on each index in `lanes`.
   Elements elements_of(LevelId level, const dsl::Access& access,
                        const std::vector<dsl::IndexId>& lanes);

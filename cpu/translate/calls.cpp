@@ -97,6 +97,11 @@ Translator::Value Translator::complex_call(LevelId level, Function function,
     case abs:
       return {builder_.apply(level, loops_.hypot(builder_[a.real].type), builder_[a.real].type,
                              a.parts())};
+    case log:
+      return {apply(level, log, {complex_call(level, abs, {a}).real}),
+              apply(level, atan2, {a.imaginary, a.real})};
+    case sqrt:
+      return complex_root(level, a);
     case exp: {
       const Value turn{apply(level, cos, {a.imaginary}), apply(level, sin, {a.imaginary})};
       return complex_call(level, multiply, {{apply(level, exp, {a.real})}, turn});
@@ -104,6 +109,26 @@ Translator::Value Translator::complex_call(LevelId level, Function function,
     default:
       fail(Error::Kind::internal, "the cpu device met a real function of a complex number");
   }
+}
+
+// The larger part comes first, since the other would cancel.
+Translator::Value Translator::complex_root(LevelId level, Value z) {
+  const auto number = [&](double value) {
+    return builder_.constant(level, builder_[z.real].type, value);
+  };
+  const auto half = [&](RegisterId x) { return apply(level, multiply, {x, number(0.5)}); };
+  const auto if_negative = [&](RegisterId x, RegisterId then, RegisterId otherwise) {
+    return apply(level, where, {apply(level, less, {x, number(0)}), then, otherwise});
+  };
+  const RegisterId size = complex_call(level, abs, {z}).real;
+  const RegisterId larger =
+      apply(level, sqrt, {apply(level, add, {half(size), half(apply(level, abs, {z.real}))})});
+  const RegisterId negated = apply(level, negate, {larger});
+  const RegisterId other =
+      if_negative(negated, half(apply(level, divide, {z.imaginary, larger})), z.imaginary);
+  const RegisterId angle = apply(level, atan2, {z.imaginary, z.real});
+  return {if_negative(z.real, apply(level, abs, {other}), larger),
+          if_negative(z.real, if_negative(angle, negated, larger), other)};
 }
 
 Translator::Value Translator::complex_product(LevelId level, Value a, Value b) {

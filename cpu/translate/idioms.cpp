@@ -19,7 +19,9 @@ double packing(const std::vector<IndexId>& subscripts, IndexId index) {
 // The sum of `packing` over all accesses. Those inside a reduction run more often, and count more.
 double contiguity(const Expr& expr, IndexId index) {
   if (const auto* access = expr.as<Access>()) return packing(access->indices, index);
-  double total = 0;
+  double total = tensor_of(expr) == no_id     ? 0
+                 : is_read_along(expr, index) ? 1
+                                              : -depends_on(expr, index);
   for (const Expr& operand : expr.operands) {
     const bool is_message = expr.as<Reduction>() && &operand == expr.operands.data();
     total += contiguity(operand, index) * (is_message ? 8 : 1);
@@ -49,6 +51,10 @@ bool can_vectorize(const Expr& expr, IndexId index) {
     if (const auto* reduction = part.as<Reduction>()) {
       picks |= contains(reduction->domain.inputs(), index);
     }
+    for (const Expr& subscript :
+         part.as<Gather>() ? std::span(part.operands) : std::span<const Expr>())
+      picks |=
+          depends_on(subscript, index) && (!subscript.as<IndexValue>() || tensor_of(part) == no_id);
   });
   return !picks;
 }
@@ -106,7 +112,8 @@ std::optional<OuterProductSum> as_outer_products(const Expr& expr, IndexId left,
   if (!can_vectorize(expr, left) || !can_vectorize(expr, right)) return std::nullopt;
   OuterProductSum form{};
   const Expr* message = &expr;
-  for (; is_real_sum(*message) && is_zero(message->operands[1]); message = &message->operands[0]) {
+  for (; is_real_sum(*message) && message->operands.size() == 2 && is_zero(message->operands[1]);
+       message = &message->operands[0]) {
     form.domains.push_back(message->as<Reduction>()->domain);
   }
   if (form.domains.empty() || !message->is(Function::multiply)) return std::nullopt;

@@ -12,7 +12,8 @@ bool is_zero(const dsl::Expr& expr);
 /// The index's range with the plan's extents, which no run exceeds.
 std::int64_t planned_range(const dsl::Instance& instance, dsl::IndexId index);
 
-/// Whether `index` can be the lane index: no reduction in `expr` selects its terms by it.
+/// Whether `index` can be the lane index: no reduction in `expr` selects its terms by it, and no
+/// subscript is computed from it.
 bool can_vectorize(const dsl::Expr& expr, dsl::IndexId index);
 
 /// The index along which most of a statement's accesses are contiguous, or `no_id`.

@@ -30,7 +30,10 @@ Translator::Value Translator::reduce(LevelId level, const Expr& expr) {
   RegisterId terms = no_id;
   if (!total) {
     const LevelId owner = has_lanes ? level : builder_.item_owner(level);
-    const LevelId inner = builder_.open_terms(owner, reduction.domain, has_lanes);
+    std::vector<RegisterId> bounds;
+    for (const Expr& bound : std::span(expr.operands).subspan(2))
+      bounds.push_back(value_of(owner, bound).real);
+    const LevelId inner = builder_.open_terms(owner, reduction.domain, has_lanes, bounds);
     if (!has_lanes) total = gather_dots(owner, inner, expr);
     if (!total) total = reduce_terms(owner, inner, expr);
     terms = builder_.level(inner).counts;

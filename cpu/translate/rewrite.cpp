@@ -23,13 +23,43 @@ Expr unless_equal(const Expr& value, double special, double substitute) {
   return call(Function::where, {is_special, number(substitute), value});
 }
 
+// The loops reduce a complex number's parts apart, as a product can its size and its angle.
+void take_polar_product(Expr& expr) {
+  if (!expr.as<Reduction>() || expr.as<Reduction>()->reducer != Reducer::prod ||
+      expr.kind != Kind::complex)
+    return;
+  const Expr& term = expr.operands[0];
+  const auto over_terms = [&](Reducer reducer, Expr message) {
+    Expr total = expr;
+    std::get<Reduction>(total.node).reducer = reducer;
+    total.kind = Kind::real;
+    total.operands[0] = std::move(message);
+    total.operands[1] = number(0);
+    return total;
+  };
+  const Expr size = over_terms(Reducer::prod, call(Function::abs, {term}));
+  const Expr angle = over_terms(
+      Reducer::sum,
+      call(Function::atan2, {call(Function::imag, {term}), call(Function::real, {term})}));
+  const Expr turn =
+      call(Function::complex, {call(Function::cos, {angle}), call(Function::sin, {angle})},
+           Kind::complex);
+  const Expr has_terms =
+      call(Function::convert, {over_terms(Reducer::max, number(1))}, Kind::boolean);
+  expr = call(Function::where,
+              {has_terms, call(Function::multiply, {size, turn}, Kind::complex), expr.operands[1]},
+              Kind::complex);
+}
+
 class Rewriter {
  public:
   explicit Rewriter(Instance& instance) : instance_(instance), op_(instance.op) {}
 
   std::set<TensorId> run() {
-    for (const auto pass : {&Rewriter::expand_softmax, &Rewriter::split_sums,
-                            &Rewriter::pack_matrices, &Rewriter::isolate_transform}) {
+    for (Statement& statement : op_.statements) walk(statement.value, take_polar_product);
+    for (const auto pass :
+         {&Rewriter::narrow_check, &Rewriter::expand_softmax, &Rewriter::split_sums,
+          &Rewriter::pack_matrices, &Rewriter::isolate_transform}) {
       for (Statement& statement : std::exchange(op_.statements, {})) {
         if (!statement.is_relax()) (this->*pass)(statement);
         op_.statements.push_back(std::move(statement));
@@ -40,6 +70,19 @@ class Rewriter {
 
  private:
   // Each pass changes a statement, and adds those that must come before it.
+
+  // A check's values are stored before they are looked at, so all but two of its indices are
+  // reduced.
+  void narrow_check(Statement& statement) {
+    while (statement.as<Statement::Forbid>() && statement.indices.size() > 2) {
+      statement.value = {Reduction{Reducer::max, {statement.indices.back()}},
+                         {statement.value, zero(Kind::integer)},
+                         0,
+                         Kind::integer};
+      statement.indices.pop_back();
+      op_.tensors[statement.target].shape.pop_back();
+    }
+  }
 
   void expand_softmax(Statement& statement) {
     if (!statement.value.is(Function::softmax)) return;
@@ -187,11 +230,9 @@ class Rewriter {
 }  // namespace
 
 std::set<TensorId> rewrite(Instance& instance) {
-  compiler::isolate_softmaxes(instance.op);
-  compiler::inline_lets(instance.op);
-  compiler::regroup_sums(instance);
+  compiler::simplify(instance, /*proves=*/true);
   compiler::name_gathered(instance.op);
-  compiler::hoist_reductions(instance.op);
+  compiler::hoist_reductions(instance);
   compiler::share_lets(instance.op);
   return Rewriter(instance).run();
 }

@@ -4,6 +4,7 @@
 #include "cpu/translate/idioms.hpp"
 #include "cpu/translate/translator.hpp"
 #include "dsl/monotony.hpp"
+#include "dsl/subscripts.hpp"
 
 namespace spartile::cpu {
 
@@ -101,7 +102,9 @@ Translator::Value Translator::value_of(LevelId level, const Expr& expr) {
                 ? builder_.emit(level, LanePosition{}, type, true)
                 : builder_.position(level, value->index)};
   }
-  if (const auto* access = expr.as<Access>()) return load(level, *access, expr.kind);
+  if (tensor_of(expr) != no_id) return load(level, expr);
+  if (const auto* end = expr.as<Gather>())
+    return {builder_.end_of_entry(level, *end, value_of(level, expr.operands[0]).real)};
   if (const auto* position = expr.as<Position>()) return {builder_.entry(level, position->entry)};
   if (!expr.as<Reduction>()) return call(level, expr);
 
@@ -113,11 +116,47 @@ Translator::Value Translator::value_of(LevelId level, const Expr& expr) {
   return value;
 }
 
-Translator::Value Translator::load(LevelId level, const Access& access, Kind kind) {
-  if (access.tensor == relaxed_) return {sent_};
+Elements Translator::elements_of(LevelId level, const Expr& read) {
+  const IndexId lane = builder_.level(level).lane;
+  if (const auto* access = read.as<Access>()) return builder_.elements_of(level, *access, {lane});
+  const auto [tensor, place] = *read.as<Gather>();
+  const std::vector<Expr>& subscripts = read.operands;
+  const bool is_visited = place == Gather::Place::visited,
+             is_numbered = place == Gather::Place::numbered;
+  Linearize offsets{tensor};
+  unsigned lane_axes = 0;
+  if (is_visited) {
+    offsets.positions.emplace_back(
+        0, builder_.entry(level, {tensor,
+                                  {subscripts[0].as<IndexValue>()->index,
+                                   subscripts[1].as<IndexValue>()->index}}));
+  }
+  for (int at = is_visited ? 2 : 0; at < std::ssize(subscripts); ++at) {
+    if (subscripts[at] == of_index(lane)) {
+      lane_axes |= 1U << (at - is_visited);
+      continue;
+    }
+    RegisterId position = value_of(level, subscripts[at]).real;
+    if (!subscripts[at].as<IndexValue>() && (at > 0 || !is_numbered)) {
+      const Expr last = integer_call(
+          Function::subtract,
+          {ExtentValue{op_.tensors[tensor].shape[at + is_numbered]}, {}, 0, Kind::integer},
+          of_integer(1));
+      position = apply(level, Function::relu,
+                       {apply(level, Function::min, {position, value_of(level, last).real})});
+    }
+    offsets.positions.emplace_back(at - is_visited, position);
+  }
+  return {tensor, builder_.emit(level, std::move(offsets), ScalarType::f64, false), lane_axes,
+          false};
+}
+
+Translator::Value Translator::load(LevelId level, const Expr& read) {
+  if (tensor_of(read) == relaxed_) return {sent_};
+  const Kind kind = read.kind;
   const ScalarType tile_type = type_of(kind);
-  Load part{loops_.gather(part_type(op_.tensors[access.tensor].type), tile_type),
-            builder_.elements_of(level, access, {builder_.level(level).lane})};
+  Load part{loops_.gather(part_type(op_.tensors[tensor_of(read)].type), tile_type),
+            elements_of(level, read)};
   const bool has_lanes = part.elements.lane_axes != 0;
   const RegisterId real = builder_.emit(level, part, tile_type, has_lanes);
   part.elements.is_imaginary = true;
@@ -125,21 +164,17 @@ Translator::Value Translator::load(LevelId level, const Access& access, Kind kin
 }
 
 ScalarType Translator::row_type(LevelId level, const Expr& expr) const {
-  const auto* access = expr.as<Access>();
-  const IndexId lane = builder_.level(level).lane;
-  const bool is_narrow = access != nullptr && size_of(op_.tensors[access->tensor].type) == 2 &&
-                         !op_.double_precision && std::ranges::count(access->indices, lane) == 1 &&
-                         access->indices.back() == lane;
-  return is_narrow ? op_.tensors[access->tensor].type : type_of(expr.kind);
+  const bool is_narrow = is_read_along(expr, builder_.level(level).lane) && !op_.double_precision &&
+                         size_of(op_.tensors[tensor_of(expr)].type) == 2;
+  return is_narrow ? op_.tensors[tensor_of(expr)].type : type_of(expr.kind);
 }
 
 RowSource Translator::rows_of(LevelId level, const Expr& expr, ScalarType type) {
-  const auto* access = expr.as<Access>();
+  const TensorId tensor = tensor_of(expr);
   const IndexId lane = builder_.level(level).lane;
-  if (access != nullptr && access->tensor != relaxed_ && op_.tensors[access->tensor].type == type &&
-      std::ranges::count(access->indices, lane) == (lane != no_id) &&
-      (lane == no_id ? !is_invariant(level, expr) : access->indices.back() == lane)) {
-    return {builder_.elements_of(level, *access, {lane}).offsets, access->tensor};
+  if (tensor != no_id && tensor != relaxed_ && op_.tensors[tensor].type == type &&
+      (lane == no_id ? !is_invariant(level, expr) : is_read_along(expr, lane))) {
+    return {elements_of(level, expr).offsets, tensor};
   }
   return {builder_.with_lanes(level, value_of(level, expr).real)};
 }

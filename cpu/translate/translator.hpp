@@ -38,7 +38,9 @@ class Translator {
 
   Value value_of(LevelId level, const dsl::Expr& expr);
   bool is_invariant(LevelId id, const dsl::Expr& expr) const;
-  Value load(LevelId level, const dsl::Access& access, dsl::Kind kind);
+  Value load(LevelId level, const dsl::Expr& read);
+  /// Of an `Access` or a `Gather`, for 0 on the lanes of the level.
+  Elements elements_of(LevelId level, const dsl::Expr& read);
   /// The type of `expr`'s tensor if a loop can read its 16 bits in place, else the working type.
   ScalarType row_type(LevelId level, const dsl::Expr& expr) const;
   RowSource rows_of(LevelId level, const dsl::Expr& expr, ScalarType type);
@@ -47,6 +49,7 @@ class Translator {
   Value call(LevelId level, const dsl::Expr& expr);
   Value convert(LevelId level, Value value, dsl::Kind kind);
   Value complex_call(LevelId level, dsl::Function function, const std::vector<Value>& operands);
+  Value complex_root(LevelId level, Value z);
   Value complex_product(LevelId level, Value a, Value b);
   Value complex_quotient(LevelId level, Value a, Value b);
   RegisterId apply(LevelId level, dsl::Function function, const std::vector<RegisterId>& operands);

@@ -18,8 +18,25 @@ void check_statements(Scope& scope, const std::vector<syntax::Statement>& writte
 /// Resolves names and infers index ranges. When a tensor may be read is a matter for statements.
 Expr check_expression(Scope& scope, const syntax::Expr& written);
 
+/// A tensor's element, or a scalar.
+Expr check_read(Scope& scope, const syntax::Expr& written);
+Expr check_position(Scope& scope, const syntax::Expr& call);
+Expr check_call(Scope& scope, const syntax::Expr& call);
+
+/// It can call only those that come before it, so none calls itself.
+UserFunction check_function(const std::shared_ptr<const Source>& source,
+                            const syntax::Function& written, std::span<const UserFunction> earlier);
+
+/// Refuses a statement's value, or a function's, that calls have made too large.
+void check_size(const Scope& scope, const Expr& value, const Token& at);
+
+struct CheckedDomain : Domain {
+  std::vector<Expr> bounds;  ///< Of a range.
+};
+
 /// Opens the indices of one domain: `d`, `d < D`, `k in A[i]`, or `u, tap in window(...)`.
-Domain check_domain(Scope& scope, std::span<const syntax::Binder> binders);
+CheckedDomain check_domain(Scope& scope, std::span<const syntax::Binder> binders);
+
 Domain window_domain(Scope& scope, std::span<const syntax::Binder> binders);
 Domain cell_domain(Scope& scope, std::span<const syntax::Binder> binders);
 Domain inverse_cell_domain(Scope& scope, std::span<const syntax::Binder> binders);

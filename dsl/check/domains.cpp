@@ -1,4 +1,6 @@
 #include "dsl/check/check.hpp"
+#include "dsl/ranges.hpp"
+#include "dsl/subscripts.hpp"
 
 namespace spartile::dsl {
 namespace {
@@ -8,17 +10,16 @@ using Form = syntax::Expr::Form;
 Domain dense_domain(Scope& scope, const syntax::Binder& binder) {
   Domain domain{.index = scope.open(binder.name)};
   if (binder.bound) {
-    scope.constrain(domain.index, scope.extent(*binder.bound), binder.name, "its bound");
+    scope.bind(domain.index, scope.extent(*binder.bound), binder.name);
   }
   return domain;
 }
 
 Domain sparse_domain(Scope& scope, const syntax::Binder& binder) {
   const Token& name = binder.domain->head;
-  const TensorId pattern = scope.tensor(name);
-  if (scope.op.tensors[pattern].form != Tensor::Form::sparse) {
+  const TensorId pattern = scope.op.tensors[scope.tensor(name)].pattern;
+  if (pattern == no_id)
     scope.fail(name, "'in' needs a sparse input, and '{}' is not one", name.text);
-  }
   const std::vector<syntax::Expr>& subscripts = binder.domain->operands;
   const bool by_column = subscripts.size() == 2 && subscripts[0].form == Form::colon;
   const bool by_row =
@@ -31,30 +32,72 @@ Domain sparse_domain(Scope& scope, const syntax::Binder& binder) {
   const syntax::Expr& anchor = subscripts[by_column];
   const IndexId line = scope.index(anchor);
   const IndexId index = scope.open(binder.name);
-  if (by_row) {
-    check_subscripts(scope, name, {line, index}, {anchor.head, binder.name});
-    scope.add_entry(pattern, line, index);
-  } else {
-    check_subscripts(scope, name, {index, line}, {binder.name, anchor.head});
-    scope.add_entry(pattern, index, line);
-  }
+  const std::vector<Extent> shape = scope.op.tensors[pattern].shape;
+  const std::string origin = fmt::format("'{}'", name.text);
+  scope.constrain(line, shape[by_column], anchor.head, origin);
+  scope.constrain(index, shape[!by_column], binder.name, origin);
+  scope.add_entry(pattern, by_row ? line : index, by_row ? index : line);
   return {index, Domain::Sparse{pattern, line, by_column}};
+}
+
+CheckedDomain range_domain(Scope& scope, const syntax::Binder& binder) {
+  std::vector<Expr> bounds;
+  const bool declared = std::exchange(scope.declares_extents, true);
+  for (const syntax::Expr* written : {&*binder.domain, &*binder.end})
+    floor_divisions(bounds.emplace_back(check_expression(scope, *written)));
+  scope.declares_extents = declared;
+  const IndexId index = dense_domain(scope, binder).index;
+  if (const std::optional<Band> band = as_band(bounds[0], bounds[1])) scope.add_entry(*band, index);
+  return {{index, range_between(bounds[0], bounds[1])}, bounds};
+}
+
+Domain inverse_domain(Scope& scope, std::span<const syntax::Binder> binders) {
+  constexpr std::string_view usage =
+      "'b, l in inverse(id, v)', with an index for each axis of 'id'";
+  const syntax::Expr& call = *binders.back().domain;
+  const Arguments arguments(scope, call, 2, {}, usage);
+  const Token& name = arguments[0].head;
+  if (arguments[0].form != Form::name)
+    scope.fail(name, "'inverse' takes a tensor's name; name this value with 'let'");
+  const TensorId id = scope.tensor(name);
+  const Tensor keys = scope.op.tensors[id];
+  const auto is_plain = [&](const syntax::Binder& binder) {
+    return !binder.bound && !binder.tap && (!binder.domain || &binder == &binders.back());
+  };
+  if (!keys.has_values || keys.shape.size() != binders.size() ||
+      !std::ranges::all_of(binders, is_plain))
+    scope.fail(call.head, "write {}", usage);
+
+  Domain::Inverse inverse{id, keys.pattern, scope.index(arguments[1])};
+  if (keys.bound)
+    scope.constrain(inverse.anchor, *keys.bound, arguments[1].head, fmt::format("'{}'", name.text));
+  for (const syntax::Binder& binder : binders) inverse.place.push_back(scope.open(binder.name));
+  const IndexId first = inverse.place.front();
+  if (scope.written_orders.contains(id))
+    scope.fail(name, "'inverse' takes a 'let' whose entry's indices come first");
+  for (std::size_t axis = 0; axis < binders.size(); ++axis)
+    scope.constrain(inverse.place[axis], keys.shape[axis], binders[axis].name,
+                    fmt::format("'{}'", name.text));
+  if (keys.on_pattern()) scope.add_entry(keys.pattern, inverse.place[0], inverse.place[1]);
+  return {first, inverse};
 }
 
 }  // namespace
 
-Domain check_domain(Scope& scope, std::span<const syntax::Binder> binders) {
+CheckedDomain check_domain(Scope& scope, std::span<const syntax::Binder> binders) {
   const syntax::Binder& last = binders.back();
-  if (!last.domain) return dense_domain(scope, last);
+  if (!last.domain) return {dense_domain(scope, last)};
+  if (last.end) return range_domain(scope, last);
   const std::string_view function = last.domain->form == Form::call ? last.domain->head.text : "";
-  if (function == "inverse_cell") return inverse_cell_domain(scope, binders);
+  if (function == "inverse") return {inverse_domain(scope, binders)};
+  if (function == "inverse_cell") return {inverse_cell_domain(scope, binders)};
   if (last.bound) scope.fail(last.name, "'{}' takes a bound or a domain, not both", last.name.text);
-  if (last.domain->form == Form::subscript) return sparse_domain(scope, last);
-  if (function == "window" || function == "inverse_window") return window_domain(scope, binders);
-  if (function == "cell") return cell_domain(scope, binders);
+  if (last.domain->form == Form::subscript) return {sparse_domain(scope, last)};
+  if (function == "window" || function == "inverse_window") return {window_domain(scope, binders)};
+  if (function == "cell") return {cell_domain(scope, binders)};
   scope.fail(last.domain->head,
-             "after 'in' comes 'A[i]', 'A[:, k]', 'window(...)', 'inverse_window(...)', "
-             "'cell(...)' or 'inverse_cell(...)'");
+             "after 'in' comes 'A[i]', 'A[:, k]', 'first .. end', 'inverse(...)', 'window(...)', "
+             "'inverse_window(...)', 'cell(...)' or 'inverse_cell(...)'");
 }
 
 }  // namespace spartile::dsl

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "base/utility.hpp"
 #include "dsl/limits.hpp"
+#include "dsl/ranges.hpp"
 
 namespace spartile::dsl {
 
@@ -53,7 +54,9 @@ TensorId Scope::tensor(const Token& name) const {
 }
 
 IndexId Scope::index(const syntax::Expr& written) const {
-  if (written.form != Form::name) fail(written.head, "a subscript is an index name alone");
+  if (written.form != Form::name)
+    fail(written.head,
+         "only an index's name can stand here; to compute one, read a 'let' at that subscript");
   if (const auto id = find_index(written.head.text)) return *id;
   misused(written.head, "an index");
 }
@@ -103,6 +106,15 @@ void Scope::constrain(IndexId index, const Extent& range, const Token& at,
   }
 }
 
+void Scope::bind(IndexId index, const Extent& bound, const Token& at) {
+  constrain(index, bound, at, "its bound");
+  std::ranges::find(open_, index, &OpenIndex::id)->has_bound = true;
+}
+
+bool Scope::has_bound(IndexId index) const {
+  return std::ranges::find(open_, index, &OpenIndex::id)->has_bound;
+}
+
 void Scope::close(IndexId first) {
   for (; !open_.empty() && open_.back().id >= first; open_.pop_back()) {
     const OpenIndex& last = open_.back();
@@ -118,7 +130,11 @@ void Scope::add_entry(TensorId pattern, IndexId row, IndexId column) {
 }
 
 bool Scope::is_entry(TensorId pattern, IndexId row, IndexId column) const {
-  return entries_.contains({pattern, row, column});
+  const std::optional<Band>& wanted = op.tensors[pattern].band;
+  const auto band = bands_.find(column);
+  return entries_.contains({pattern, row, column}) ||
+         (wanted && band != bands_.end() && band->second.row == row &&
+          same_bounds(band->second, *wanted));
 }
 
 }  // namespace spartile::dsl

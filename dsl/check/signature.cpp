@@ -7,7 +7,7 @@ namespace {
 
 ScalarType scalar_type(const Scope& scope, const Token& name) {
   if (const auto type = scalar_type_named(name.text)) return *type;
-  std::vector<std::string> known{"f16", "bf16", "f32", "f64", "i32", "c64", "c128"};
+  std::vector<std::string> known{"f16", "bf16", "f32", "f64", "i32", "i64", "bool", "c64", "c128"};
   for (const TypeParameter& parameter : scope.op.types) known.push_back(parameter.name);
   scope.fail(name, "'{}' is not a type ({}){}", name.text, join(known),
              did_you_mean(name.text, known));
@@ -23,14 +23,27 @@ void check_type_parameter(Scope& scope, const syntax::TypeParameter& written) {
   scope.op.types.push_back(parameter);
 }
 
+// `index[V]`, `index[V][B, L]` and `index[R] like G`.
+void check_index(Scope& scope, const syntax::Parameter& written, Tensor& tensor) {
+  if (written.element || written.bound.size() != 1)
+    scope.fail(*written.storage,
+               "'index' takes one extent and no type, as in 'index[V]' or 'index[V][N]'");
+  tensor.type = ScalarType::i32;
+  tensor.bound = scope.extent(written.bound.front(), /*may_declare=*/true);
+  if (tensor.shape.empty() && !written.like) return;
+  tensor.type_parameter = TypeParameter::for_indices(tensor.name);
+  scope.op.types.push_back({tensor.type_parameter, ScalarType::i32});
+}
+
 // `sparse T[M, K]`, `graph T[V, V]`, `voxels[V]` and `index[V]`.
-void check_storage(const Scope& scope, const syntax::Parameter& written, TensorId id) {
+void check_storage(Scope& scope, const syntax::Parameter& written, TensorId id) {
   Tensor& tensor = scope.op.tensors[id];
   const Token& storage = *written.storage;
   if (tensor.role != Tensor::Role::input) {
     scope.fail(storage, "an output cannot be '{}'; it is dense, or 'like' a sparse input",
                storage.text);
   }
+  if (storage.text == "index") return check_index(scope, written, tensor);
   if (written.like) scope.fail(*written.like, "'{}' does not go with 'like'", storage.text);
 
   tensor.is_graph = storage.text == "graph";
@@ -45,12 +58,7 @@ void check_storage(const Scope& scope, const syntax::Parameter& written, TensorI
     scope.fail(storage, "'{0}' takes one extent and no type, as in '{0}[V]'", storage.text);
   }
   tensor.type = ScalarType::i32;
-  tensor.form = storage.text == "voxels" ? Tensor::Form::voxels : Tensor::Form::index;
-  if (tensor.form == Tensor::Form::index) {
-    tensor.bound = tensor.shape.front();
-    tensor.shape.clear();
-    return;
-  }
+  tensor.form = Tensor::Form::voxels;
   tensor.has_values = false;
   if (tensor.shape[0].name().empty() || scope.op.cloud_of(tensor.shape[0]) != id) {
     scope.fail(written.shape[0].head, "voxels are counted by a name that no other voxels have");

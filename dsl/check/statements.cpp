@@ -5,6 +5,7 @@
 #include "dsl/check/check.hpp"
 #include "dsl/limits.hpp"
 #include "dsl/messages.hpp"
+#include "dsl/ranges.hpp"
 
 namespace spartile::dsl {
 namespace {
@@ -51,7 +52,12 @@ class StatementChecker {
       check_type(scope_, *written.type, target);
       target.is_typed = true;
     }
-    if (written.form == StatementForm::let) op_.tensors.push_back(target);
+    if (written.form == StatementForm::let) {
+      statement.target = static_cast<TensorId>(op_.tensors.size());
+      op_.tensors.push_back(target);
+      if (!std::ranges::is_sorted(order_)) scope_.written_orders[statement.target] = order_;
+    }
+    order_.clear();
     check_reads(statement);
     check_softmax(statement.value, target.on_pattern());
     written_.insert(statement.target);
@@ -63,7 +69,7 @@ class StatementChecker {
   void finish() const {
     for (TensorId id = 0; id < std::ssize(op_.tensors); ++id) {
       const Tensor& tensor = op_.tensors[id];
-      if (tensor.role != Tensor::Role::input && !written_.contains(id)) {
+      if (tensor.role != Tensor::Role::input && !tensor.band && !written_.contains(id)) {
         op_.source->fail(tensor.where, "the output '{}' is never defined", tensor.name);
       }
     }
@@ -74,7 +80,7 @@ class StatementChecker {
     const Token& name = written.target;
     if (written.form == StatementForm::let) {
       scope_.claim(name);
-      return static_cast<TensorId>(op_.tensors.size());
+      return no_id;
     }
     const TensorId id = scope_.tensor(name);
     const Tensor::Role role = op_.tensors[id].role;
@@ -97,30 +103,18 @@ class StatementChecker {
     if (written.binders.size() > limits::rank) {
       scope_.fail(written.target, "a tensor has at most {} axes", limits::rank);
     }
+    // The entry's column is opened last, so that its row is in scope wherever that stands.
     std::vector<Token> places;
+    std::optional<std::size_t> column;
     for (const syntax::Binder& binder : written.binders) {
-      if (binder.name.text == written.target.text) {
+      if (binder.name.text == written.target.text)
         scope_.fail(binder.name, "'{}' is already a tensor", binder.name.text);
-      }
-      const Domain domain = check_domain(scope_, {&binder, 1});
-      if (binder.domain) {
-        if (!domain.is_row() || places.size() != 1) {
-          scope_.fail(binder.name,
-                      "a statement ranges over a sparse input's entries, as in '[i, j in A[i]', "
-                      "and over no other domain");
-        }
-        const TensorId pattern = domain.as<Domain::Sparse>()->pattern;
-        if (!is_let && pattern != target.pattern) {
-          scope_.fail(binder.name, "'{}' is not declared 'like {}'", target.name,
-                      op_.tensors[pattern].name);
-        }
-        target.form = Tensor::Form::entries;
-        target.pattern = pattern;
-      }
-      statement.indices.push_back(domain.index);
+      if (binder.domain && std::exchange(column, places.size())) refuse_domain(binder);
+      statement.indices.push_back(binder.domain ? no_id : check_domain(scope_, {&binder, 1}).index);
       places.push_back(binder.name);
     }
-
+    const std::optional<Band> band =
+        column ? check_entries(written, *column, statement.indices, target) : std::nullopt;
     if (!is_let) check_subscripts(scope_, written.target, statement.indices, places);
     if (target.on_pattern()) {
       scope_.add_entry(target.pattern, statement.indices[0], statement.indices[1]);
@@ -128,12 +122,51 @@ class StatementChecker {
     if (written.parents)
       statement.form = Statement::Relax{.parents = check_parents(*written.parents, statement)};
     statement.value = check_expression(scope_, written.value);
+    check_size(scope_, statement.value, written.target);
     scope_.close(first_index);
+    if (band) target.pattern = pattern_of(op_, *band, statement.indices[1]);
+    settle_ranges(op_, statement.value);
     if (is_let) {
       for (const IndexId index : statement.indices) {
         target.shape.push_back(op_.indices[index].range);
       }
     }
+  }
+
+  [[noreturn]] void refuse_domain(const syntax::Binder& binder) const {
+    scope_.fail(
+        binder.name,
+        "a statement ranges over a sparse input's entries, as in '[i, j in A[i]', or over a "
+        "range whose bounds use one index, extents and whole numbers, and over no other domain");
+  }
+
+  // Puts the entry's indices first. A range has no pattern until its indices have their extents.
+  std::optional<Band> check_entries(const syntax::Statement& written, std::size_t column,
+                                    std::vector<IndexId>& indices, Tensor& target) {
+    const syntax::Binder& binder = written.binders[column];
+    const CheckedDomain domain = check_domain(scope_, {&binder, 1});
+    std::optional<Band> band =
+        binder.end ? as_band(domain.bounds[0], domain.bounds[1]) : std::nullopt;
+    if (!band && !domain.is_row()) refuse_domain(binder);
+    indices[column] = domain.index;
+    const std::size_t row = *position_in(indices, band ? band->row : domain.anchor());
+    const TensorId pattern = band ? no_id : domain.as<Domain::Sparse>()->pattern;
+    if (written.form != StatementForm::let) {
+      if (band) scope_.fail(binder.name, "only a 'let' can lie on a range");
+      if (pattern != target.pattern)
+        scope_.fail(binder.name, "'{}' is not declared 'like {}'", target.name,
+                    op_.tensors[pattern].name);
+      if (row != 0 || column != 1)
+        scope_.fail(binder.name, "an output has its entry's indices first");
+    }
+    target.form = Tensor::Form::entries;
+    target.pattern = pattern;
+    order_ = {row, column};
+    for (std::size_t place = 0; place < indices.size(); ++place) intern(order_, place);
+    const std::vector<IndexId> as_written = indices;
+    for (std::size_t axis = 0; axis < indices.size(); ++axis)
+      indices[axis] = as_written[order_[axis]];
+    return band;
   }
 
   TensorId check_parents(const syntax::Expr& written, const Statement& relax) const {
@@ -258,26 +291,31 @@ class StatementChecker {
     walk(message, [&](const Expr& part) {
       const auto* access = part.as<Access>();
       if (access && access->tensor == statement.target && *access != sender) refuse(part);
+      const auto* loop = part.as<Reduction>();
+      if (part.as<Gather>() && tensors_read(part).contains(statement.target)) refuse(part);
+      if (loop && loop->domain.as<Domain::Inverse>() &&
+          loop->domain.as<Domain::Inverse>()->keys == statement.target)
+        refuse(part);
     });
   }
 
   void check_reads(const Statement& statement) const {
     walk(statement.value, [&](const Expr& part) {
-      const auto* access = part.as<Access>();
-      const auto* transform = part.as<Transform>();
-      if (access == nullptr && transform == nullptr) return;
-      const TensorId id = access ? access->tensor : transform->input;
-      const Tensor& tensor = op_.tensors[id];
-      if (tensor.role == Tensor::Role::output && !written_.contains(id)) {
-        op_.source->fail(part.where,
-                         "'{}' is read before it is defined; to read what it held, make it 'inout'",
-                         tensor.name);
-      }
-      if (access && id == statement.target && !statement.is_relax() &&
-          access->indices != statement.indices) {
-        op_.source->fail(part.where, "'{}' can be read only at the index being written",
-                         tensor.name);
-      }
+      for_each_tensor(part, [&](TensorId id) {
+        const Tensor& tensor = op_.tensors[id];
+        if (tensor.role == Tensor::Role::output && !written_.contains(id)) {
+          op_.source->fail(
+              part.where,
+              "'{}' is read before it is defined; to read what it held, make it 'inout'",
+              tensor.name);
+        }
+        const bool is_in_place =
+            part.as<Transform>() ||
+            (part.as<Access>() && part.as<Access>()->indices == statement.indices);
+        if (id == statement.target && !statement.is_relax() && !is_in_place)
+          op_.source->fail(part.where, "'{}' can be read only at the index being written",
+                           tensor.name);
+      });
     });
   }
 
@@ -287,13 +325,14 @@ class StatementChecker {
                        "softmax belongs in a statement over entries, outside any reduction");
     }
     for (const Expr& operand : expr.operands) {
-      check_softmax(operand, allowed && !expr.as<Reduction>());
+      check_softmax(operand, allowed && !expr.as<Reduction>() && !expr.as<Gather>());
     }
   }
 
   Scope& scope_;
   Op& op_;
   std::set<TensorId> written_;
+  std::vector<std::size_t> order_;  // Where each axis of the statement at hand is written.
 };
 
 }  // namespace

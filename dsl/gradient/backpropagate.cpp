@@ -15,7 +15,7 @@ bool is_cheap(const Expr& gradient) {
   int reads = 0;
   bool is_plain = true;
   walk(gradient, [&](const Expr& part) {
-    reads += part.as<Access>() && !part.as<Access>()->indices.empty();
+    reads += part.as<Gather>() || (part.as<Access>() && !part.as<Access>()->indices.empty());
     is_plain &= !part.as<Reduction>() && !part.is(Function::where);
   });
   return is_plain && reads <= 1 && term_count(gradient) <= most_cheap_terms;
@@ -93,7 +93,7 @@ class Backpropagator {
     if (outputs_.contains(id)) sum = {Access{outputs_.at(id), storage.indices}};
     std::size_t summands = 0;
     for (const Contribution& contribution : contributions_[id]) {
-      Expr term = gather(draft_, contribution, storage.indices);
+      Expr term = gather_scattered(draft_, contribution, storage.indices);
       // A sum that is the same for many elements, such as all of a row's entries, is taken once.
       if (term.as<Reduction>() && free_indices(term).size() < storage.indices.size()) {
         term = draft_.try_let(part, term, draft_.op.loops_of({id, storage.indices}));

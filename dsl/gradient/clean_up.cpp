@@ -12,7 +12,7 @@ class DeclaredExtents {
     for (const Tensor& tensor : op.tensors) {
       if (tensor.role != Role::input) continue;
       add(tensor.shape);
-      add({&tensor.bound, 1});
+      if (tensor.bound) add({&*tensor.bound, 1});
       if (tensor.window != no_id) add(op.windows[tensor.window]);
     }
   }
@@ -68,10 +68,12 @@ void inline_parts(Op& op, const std::set<TensorId>& parts, TensorId forward_coun
     bool is_forward = true;
     for (Statement& statement : op.statements) {
       walk(statement.value, [&](Expr& expr) {
-        if (!expr.as<Access>() || expr.as<Access>()->tensor != part) return;
+        bool reads_it = false;
+        for_each_tensor(expr, [&](TensorId id) { reads_it |= id == part; });
+        if (!reads_it) return;
         reads.push_back(&expr);
-        is_forward &=
-            statement.target < forward_count && op.tensors[statement.target].role == Role::let;
+        is_forward &= expr.as<Access>() && statement.target < forward_count &&
+                      op.tensors[statement.target].role == Role::let;
       });
     }
     if (reads.size() != 1 || !is_forward) continue;

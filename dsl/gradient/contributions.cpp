@@ -1,5 +1,6 @@
 // Follows the gradient of one statement's target down to each element that the statement reads.
 #include "dsl/gradient/passes.hpp"
+#include "dsl/subscripts.hpp"
 
 namespace spartile::dsl::gradient {
 namespace {
@@ -13,6 +14,7 @@ constexpr std::size_t most_merged_terms = 256;
 void merge(Contributions& contributions, Contributions more, const std::optional<Guard>& guard) {
   for (Contribution& contribution : more) {
     if (guard) contribution.term = (*guard)(contribution.term);
+    contribution.is_guarded |= guard.has_value();
     const auto same = std::ranges::find_if(contributions, [&](const Contribution& other) {
       return other.element == contribution.element && other.loops == contribution.loops &&
              term_count(other.term) + term_count(contribution.term) <= most_merged_terms;
@@ -25,13 +27,12 @@ void merge(Contributions& contributions, Contributions more, const std::optional
   }
 }
 
-// A term's position in its domain, in the caller's order. A tie goes to the least.
-Expr term_position(const Domain& domain) {
-  if (const auto* line = domain.as<Domain::Sparse>()) {
-    return {Position{{line->pattern, ends_of(domain)}}};
-  }
-  const auto* window = domain.as<Domain::Window>();
-  return value_of(window ? window->tap : domain.index);
+// Another reduction over the same terms.
+Expr reduce_like(Expr reduction, Reducer reducer, Expr message) {
+  std::get<Reduction>(reduction.node).reducer = reducer;
+  reduction.operands[0] = std::move(message);
+  reduction.operands[1] = default_empty(reducer);
+  return reduction;
 }
 
 class Tracer {
@@ -43,6 +44,8 @@ class Tracer {
   Contributions trace(const Expr& expr, const Expr& result, Expr gradient, const Loops& loops) {
     if (draft_.kinds.is_real(expr)) gradient = draft_.kinds.project(gradient, expr);
     if (const auto* access = expr.as<Access>()) return {{*access, loops, gradient}};
+    if (const auto* gather = expr.as<Gather>())
+      return {scatter(gather->tensor, expr.operands, gradient, loops)};
     if (const auto* transform = expr.as<Transform>()) return {transform_back(*transform, gradient)};
     if (expr.as<Reduction>()) return trace_reduction(expr, result, gradient, loops);
     if (expr.is(Function::softmax)) {
@@ -56,6 +59,7 @@ class Tracer {
       const Expr& operand = expr.operands[position];
       if (!is_smooth_in(expr, position) || !depends_on(operand, active_)) continue;
       const OperandGradient passed = chain(draft_.kinds, expr, position, result, gradient);
+      const Draft::Branch branch(draft_, expr.is(Function::where));
       merge(contributions, trace(operand, operand, passed.gradient, loops), passed.guard);
     }
     return contributions;
@@ -67,37 +71,78 @@ class Tracer {
     const Reducer reducer = expr.as<Reduction>()->reducer;
     Contributions contributions;
     if (const Expr& empty = expr.operands[1]; depends_on(empty, active_)) {
-      const Guard is_empty{is_equal(count(expr.as<Reduction>()->domain, loops), number(0))};
+      const Guard is_empty{is_equal(count(expr, loops), number(0))};
       merge(contributions, trace(empty, empty, gradient, loops), is_empty);
     }
     if (!depends_on(expr.operands[0], active_)) return contributions;
 
-    const Expr own = with_tap(draft_.with_fresh_indices(expr));
-    const Domain& domain = own.as<Reduction>()->domain;
+    Expr own = draft_.with_fresh_indices(expr);
+    Domain& domain = std::get<Reduction>(own.node).domain;
+    if (is_extreme(reducer)) name_tap(draft_.op, domain);
+    const Expr& message = own.operands[0];
     std::optional<Guard> guard;
     if (reducer == Reducer::mean && !domain.is_lookup()) {
-      gradient = gradient / count(domain, loops);
+      gradient = gradient / count(own, loops);
       // A convolution's kernel scales by the voxel that it writes, and not by those that it reads.
       if (domain.as<Domain::Window>()) {
         gradient = draft_.try_let("grad_" + name_ + "_term", gradient, loops);
       }
-    } else if (reducer != Reducer::sum && !domain.is_lookup()) {
-      guard = {is_equal(term_position(domain), arg_extreme(own, result, loops))};
+    } else if (is_extreme(reducer) && !domain.is_lookup()) {
+      guard = {is_equal(term_position(draft_.op, domain), arg_extreme(own, result, loops))};
+    } else if (reducer == Reducer::logsumexp) {
+      gradient = gradient * call(Function::exp, message - result);
+      guard = {is_equal(message, -number(HUGE_VAL)), false};
+    } else if (reducer == Reducer::prod) {
+      gradient = gradient * draft_.kinds.conjugate(product_of_others(own, loops));
     }
-    const Expr& message = own.operands[0];
-    merge(contributions, trace(message, message, gradient, nested(loops, domain)), guard);
+
+    // A range that is no pattern has no transpose, so every index is tried against it.
+    const bool is_range = domain.as<Domain::Range>() != nullptr;
+    Contributions inner;
+    merge(inner, trace(message, message, gradient, nested(loops, domain)), guard);
+    for (Contribution& contribution : is_range ? std::span(inner) : std::span<Contribution>()) {
+      const Expr index = value_of(domain.index);
+      contribution.loops[loops.size()].form = Domain::Dense{};
+      contribution.term =
+          Guard{call(Function::both, call(Function::less_equal, own.operands[2], index),
+                     is_less(index, own.operands[3]))}(contribution.term);
+      contribution.is_guarded = true;
+    }
+    merge(contributions, std::move(inner), std::nullopt);
     return contributions;
   }
 
-  // Ties in a window are told apart by their taps, which therefore need a name.
-  Expr with_tap(Expr expr) {
-    auto& [reducer, domain] = std::get<Reduction>(expr.node);
-    auto* window = std::get_if<Domain::Window>(&domain.form);
-    if (window && window->tap == no_id && reducer > Reducer::mean) {
-      const WindowShape::Axes& size = draft_.op.windows[window->window].size;
-      window->tap = draft_.op.add_index({"tap", {'*', {'*', size[0], size[1]}, size[2]}});
+  Contribution scatter(TensorId tensor, const std::vector<Expr>& subscripts, const Expr& gradient,
+                       const Loops& loops) {
+    Contribution contribution{{tensor}, loops, gradient};
+    std::vector<IndexId>& indices = contribution.element.indices;
+    for (const Expr& subscript : subscripts) {
+      if (const auto* bare = subscript.as<IndexValue>()) {
+        indices.push_back(bare->index);
+        continue;
+      }
+      const std::set<IndexId> used = free_indices(subscript);
+      const bool is_shift = is_static(subscript) && !used.empty();
+      indices.push_back(draft_.op.add_index({is_shift ? draft_.op.indices[*used.begin()].name : "v",
+                                             draft_.op.tensors[tensor].shape[indices.size()]}));
+      contribution.computed.emplace(indices.back(), subscript);
     }
-    return expr;
+    return contribution;
+  }
+
+  // Dividing the whole product by a term would fail where that is 0.
+  Expr product_of_others(const Expr& product, const Loops& loops) {
+    const auto unless_zero = [](const Expr& term) {
+      return call(Function::where, is_equal(term, number(0)), number(1), term);
+    };
+    const Expr own = draft_.with_fresh_indices(product);
+    const Expr rest = draft_.try_let(
+        name_ + "_nonzero", reduce_like(own, Reducer::prod, unless_zero(own.operands[0])), loops);
+    const Expr zeros =
+        draft_.try_let(name_ + "_zeros",
+                       reduce_like(own, Reducer::sum, is_equal(own.operands[0], number(0))), loops);
+    const Expr& term = product.operands[0];
+    return Guard{is_equal(zeros, is_equal(term, number(0)))}(rest / unless_zero(term));
   }
 
   // The argmin or argmax: the position of the first term that `extreme` does not beat.
@@ -106,22 +151,21 @@ class Tracer {
     const auto& [reducer, domain] = *own.as<Reduction>();
     const Expr loses = call(reducer == Reducer::max ? Function::less : Function::greater,
                             own.operands[0], extreme);
-    const Expr place = call(Function::where, loses, number(HUGE_VAL), term_position(domain));
-    return draft_.try_let(name_ + "_first", reduce(Reducer::min, domain, place), loops);
+    const Expr place =
+        call(Function::where, loses, number(HUGE_VAL), term_position(draft_.op, domain));
+    return draft_.try_let(name_ + "_first", reduce_like(own, Reducer::min, place), loops);
   }
 
-  Expr count(const Domain& domain, const Loops& loops) {
+  Expr count(const Expr& reduction, const Loops& loops) {
+    const Domain& domain = reduction.as<Reduction>()->domain;
     if (domain.is_dense()) return length(draft_.op.indices[domain.index].range);
-    const Expr steps = draft_.with_fresh_indices(reduce(Reducer::sum, domain, number(1)));
+    const Expr steps = draft_.with_fresh_indices(reduce_like(reduction, Reducer::sum, number(1)));
     return draft_.try_let(name_ + "_count", steps, loops);
   }
 
-  // An extent as a value. One with a division is counted by a sum, since an extent's `/` rounds
-  // down and a value's does not.
-  Expr length(Extent extent) {
-    if (extent.text().find('/') == std::string::npos) return {ExtentValue{std::move(extent)}};
-    const Domain steps{.index = draft_.op.add_index({"n", std::move(extent)})};
-    return draft_.let(name_ + "_length", {}, reduce(Reducer::sum, steps, number(1)));
+  static Expr length(const Extent& extent) {
+    return extent.text().find('/') == std::string::npos ? Expr{ExtentValue{extent}}
+                                                        : of_extent(extent);
   }
 
   // The adjoint of a transform is its inverse but for the scale. A bin of a half spectrum stands
@@ -166,6 +210,7 @@ class Tracer {
 
 bool depends_on(const Expr& expr, const std::set<TensorId>& tensors) {
   if (const auto* access = expr.as<Access>()) return tensors.contains(access->tensor);
+  if (const auto* gather = expr.as<Gather>()) return tensors.contains(gather->tensor);
   if (const auto* transform = expr.as<Transform>()) return tensors.contains(transform->input);
   for (std::size_t position = 0; position < expr.operands.size(); ++position) {
     if (is_smooth_in(expr, position) && depends_on(expr.operands[position], tensors)) return true;

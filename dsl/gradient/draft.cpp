@@ -2,6 +2,7 @@
 
 #include "base/utility.hpp"
 #include "dsl/limits.hpp"
+#include "dsl/subscripts.hpp"
 
 namespace spartile::dsl::gradient {
 
@@ -30,9 +31,21 @@ Expr Draft::assign(TensorId target, std::vector<IndexId> indices, Expr value) {
 
 Expr Draft::let(std::string name, const Storage& storage, Expr value) {
   Tensor tensor{.name = std::move(name), .role = Tensor::Role::let, .pattern = storage.pattern};
+  if (is_guarded_) guard_reads(value);
   if (tensor.on_pattern()) tensor.form = Tensor::Form::entries;
   for (const IndexId index : storage.indices) tensor.shape.push_back(op.indices[index].range);
   return assign(declare(std::move(tensor)), storage.indices, std::move(value));
+}
+
+void Draft::guard_reads(Expr& expr) const {
+  for (Expr& operand : expr.operands) guard_reads(operand);
+  if (!expr.as<Gather>()) return;
+  const Expr read = expr;
+  for (std::size_t axis = 0; axis < read.operands.size(); ++axis) {
+    if (read.operands[axis].as<IndexValue>()) continue;
+    expr = Guard{
+        lies_below(read.operands[axis], op.tensors[read.as<Gather>()->tensor].shape[axis])}(expr);
+  }
 }
 
 Expr Draft::try_let(std::string name, const Expr& value, const Loops& loops) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "dsl/gradient/algebra.hpp"
@@ -17,6 +18,21 @@ class Draft {
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
 
+  /// While one lasts that `is_guarded`, values come from a branch that `where` may discard. A `let`
+  /// is computed everywhere, so it then reads nothing that is out of range.
+  class Branch {
+   public:
+    Branch(Draft& draft, bool is_guarded)
+        : draft_(draft),
+          was_guarded_(std::exchange(draft.is_guarded_, draft.is_guarded_ || is_guarded)) {}
+    Branch(const Branch&) = delete;
+    ~Branch() { draft_.is_guarded_ = was_guarded_; }
+
+   private:
+    Draft& draft_;
+    bool was_guarded_;
+  };
+
   /// Gives the tensor another name if its own is taken.
   TensorId declare(Tensor tensor);
 
@@ -27,6 +43,9 @@ class Draft {
   /// A `let` for a value inside `loops`. If it has no `storage_for`, this returns the value itself.
   Expr try_let(std::string name, const Expr& value, const Loops& loops);
 
+  /// Makes each gather in `expr` give 0 where it would be out of range.
+  void guard_reads(Expr& expr) const;
+
   /// An index for each axis.
   std::vector<IndexId> add_indices(const std::vector<Extent>& shape);
   std::vector<IndexId> copy_indices(const std::vector<IndexId>& indices);
@@ -36,6 +55,9 @@ class Draft {
 
   Op op;
   Kinds kinds;
+
+ private:
+  bool is_guarded_ = false;
 };
 
 }  // namespace spartile::dsl::gradient

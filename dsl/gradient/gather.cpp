@@ -53,6 +53,7 @@ class Gatherer {
     if (const auto* cell = loop.as<Domain::Cell>()) {
       return is_known(loop.index) || std::ranges::all_of(cell->place, is_known);
     }
+    if (loop.as<Domain::Inverse>()) return is_known(loop.anchor());
     const auto* inverse = loop.as<Domain::InverseCell>();
     return is_known(loop.anchor()) ||
            (inverse ? std::ranges::all_of(inverse->place, is_known) : is_known(loop.index));
@@ -103,8 +104,9 @@ class Gatherer {
             [&](const Domain::InverseCell& cell) {
               return cell_domain(cell.cloud, cell.anchor, cell.place);
             },
-            [](const Domain::Share&) -> Domain {
-              fail(Error::Kind::internal, "a lowered op has no gradient");
+            [&](const Domain::Inverse&) { return loop; },
+            [](const auto&) -> Domain {
+              fail(Error::Kind::internal, "a domain has no transpose");
             }},
         loop.form);
   }
@@ -113,6 +115,11 @@ class Gatherer {
   IndexId bind_far_end(IndexId anchor, IndexId end) {
     const IndexId index = bind(end);
     walk(term_, [&](Expr& part) {
+      if (part.as<Gather>() && part.as<Gather>()->place == Gather::Place::visited &&
+          std::set{part.operands[0].as<IndexValue>()->index,
+                   part.operands[1].as<IndexValue>()->index} == std::set{anchor, end}) {
+        rename_indices(part, {end}, {index});
+      }
       const auto* position = part.as<Position>();
       const Access* access = position ? &position->entry : part.as<Access>();
       if (access && draft_.op.tensors[access->tensor].on_pattern() &&

@@ -6,7 +6,9 @@
 #include "dsl/gradient/passes.hpp"
 #include "dsl/limits.hpp"
 #include "dsl/print/print.hpp"
+#include "dsl/ranges.hpp"
 #include "dsl/spec.hpp"
+#include "dsl/subscripts.hpp"
 
 namespace spartile::dsl {
 namespace {
@@ -17,7 +19,8 @@ using Role = Tensor::Role;
 bool has_gradient(const Op& op, const Tensor& tensor) {
   if (!tensor.has_values) return false;
   const auto type = std::ranges::find(op.types, tensor.type_parameter, &TypeParameter::name);
-  return (type == op.types.end() ? tensor.type : type->fallback) != ScalarType::i32;
+  return !is_integer(type == op.types.end() ? tensor.type
+                                            : type->fallback.value_or(ScalarType::f32));
 }
 
 std::vector<std::string> chosen_inputs(const Op& op, const std::vector<std::string>& inputs) {
@@ -62,10 +65,9 @@ std::vector<Statement> without_overwrites(Draft& draft, std::vector<Statement> s
   std::map<TensorId, TensorId> written;
   const auto update = [&](TensorId& id) { id = written.contains(id) ? written[id] : id; };
   for (Statement& statement : statements) {
-    walk(statement.value, [&](Expr& part) {
-      if (auto* access = std::get_if<Access>(&part.node)) update(access->tensor);
-      if (auto* transform = std::get_if<Transform>(&part.node)) update(transform->input);
-    });
+    walk(statement.value, [&](Expr& part) { for_each_tensor(part, update); });
+    expand_searches(draft.op, statement.value);
+    settle_ranges(draft.op, statement.value);
     Tensor after = draft.op.tensors[statement.target];
     if (after.role != Role::inout) continue;
     draft.op.tensors[statement.target].role = Role::input;
@@ -123,6 +125,7 @@ Op derive_gradient(const Op& op, const std::vector<std::string>& inputs) {
                                        join(chosen), print_spec(draft.op));
   Op derived = read_spec(op.source->name + " --grad", text).front();
   for (Tensor& tensor : derived.tensors) {
+    if (tensor.role == Role::let) break;
     tensor.gradient_of =
         std::ranges::find(draft.op.tensors, tensor.name, &Tensor::name)->gradient_of;
   }

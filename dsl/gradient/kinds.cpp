@@ -8,11 +8,13 @@ namespace {
 const std::string always;
 
 bool takes_only_reals(const Expr& expr) {
-  if (const auto* reduction = expr.as<Reduction>()) return reduction->reducer > Reducer::mean;
+  if (const auto* reduction = expr.as<Reduction>())
+    return !is_linear(reduction->reducer) && reduction->reducer != Reducer::prod;
   if (!expr.as<Function>()) return false;
   const Signature signature = info_of(*expr.as<Function>()).signature;
   return signature == Signature::ordered || signature == Signature::real ||
-         signature == Signature::ordering || signature == Signature::composition;
+         signature == Signature::rounding || signature == Signature::ordering ||
+         signature == Signature::composition;
 }
 
 }  // namespace
@@ -55,6 +57,7 @@ Kinds::Causes Kinds::causes(TensorId id) const {
 
 Kinds::Causes Kinds::causes(const Expr& expr) const {
   if (const auto* access = expr.as<Access>()) return causes(access->tensor);
+  if (const auto* gather = expr.as<Gather>()) return causes(gather->tensor);
   if (const auto* transform = expr.as<Transform>()) {
     return transform->real && transform->inverse ? Causes{} : Causes{always};
   }

@@ -1,6 +1,8 @@
 // The passes of reverse-mode differentiation, in the order that they run.
 #pragma once
 
+#include <map>
+
 #include "dsl/gradient/draft.hpp"
 
 namespace spartile::dsl::gradient {
@@ -48,6 +50,10 @@ struct Contribution {
   Access element;
   Loops loops;
   Expr term;
+  /// Each of the element's computed subscripts has an index of its own, which stands for this
+  /// value.
+  std::map<IndexId, Expr> computed;
+  bool is_guarded = false;  ///< The element is read in a branch that `where` may discard.
 };
 
 /// Whether `expr` has a gradient with respect to any of `tensors`.
@@ -59,8 +65,12 @@ std::vector<Contribution> trace_contributions(Draft& draft, const Statement& sta
                                               const Expr& gradient,
                                               const std::set<TensorId>& active);
 
-/// The sum of all that a contribution adds to the element at `indices`. Its loops are transposed,
-/// so that the derived op gathers and never scatters.
+/// The sum of all that a contribution with no computed subscript adds to the element at `indices`.
+/// Its loops are transposed, so that the derived op gathers and never scatters.
 Expr gather(Draft& draft, const Contribution& contribution, const std::vector<IndexId>& indices);
+
+/// The same for any contribution. It solves what subscripts it can for their indices, and inverts
+/// the rest on the device.
+Expr gather_scattered(Draft& draft, Contribution contribution, const std::vector<IndexId>& indices);
 
 }  // namespace spartile::dsl::gradient

@@ -1,10 +1,19 @@
 // The derivatives of the element-wise functions. As in PyTorch, the gradient of a complex z is
 // ∂L/∂re(z) + i ∂L/∂im(z), so it is multiplied by the conjugate of a derivative.
+#include <numbers>
+
 #include "base/fail.hpp"
 #include "dsl/gradient/passes.hpp"
 
 namespace spartile::dsl::gradient {
 namespace {
+
+// Φ(x) + x φ(x)
+Expr gelu_slope(const Expr& x) {
+  using namespace std::numbers;
+  return number(0.5) * call(Function::erfc, -x / number(sqrt2)) +
+         x * number(inv_sqrtpi / sqrt2) * call(Function::exp, -x * x / number(2));
+}
 
 OperandGradient chain_power(const Expr& base, const Expr& exponent, std::size_t position,
                             const Expr& result, const Expr& gradient) {
@@ -22,8 +31,11 @@ OperandGradient chain_power(const Expr& base, const Expr& exponent, std::size_t 
 }  // namespace
 
 bool is_smooth_in(const Expr& expr, std::size_t position) {
-  if (!expr.as<Function>()) return true;
+  if (const auto* reduction = expr.as<Reduction>())
+    return position < 2 && !gives_index(reduction->reducer);
+  if (!expr.as<Function>() || expr.is(Function::sign)) return false;
   switch (info_of(*expr.as<Function>()).signature) {
+    case Signature::rounding:
     case Signature::ordering:
     case Signature::equality:
     case Signature::logic:
@@ -74,11 +86,11 @@ OperandGradient chain(const Kinds& kinds, const Expr& function, std::size_t posi
       if (kinds.is_real(first)) return {gradient * (is_positive(first) - is_less(first, zero))};
       return {gradient * first / function, {{is_equal(first, zero), false}}};
     case Function::sqrt:
-      return {gradient / (number(2) * result)};
+      return {gradient / (number(2) * kinds.conjugate(result))};
     case Function::exp:
       return {gradient * kinds.conjugate(result)};
     case Function::log:
-      return {gradient / first};
+      return {gradient / kinds.conjugate(first)};
     case Function::tanh:
       return {gradient * (one - result * result)};
     case Function::sigmoid:
@@ -89,6 +101,35 @@ OperandGradient chain(const Kinds& kinds, const Expr& function, std::size_t posi
       return {gradient * call(Function::cos, first)};
     case Function::cos:
       return {-gradient * call(Function::sin, first)};
+    case Function::remainder:
+      return {is_first ? gradient : -gradient * call(Function::floor, first / last)};
+    case Function::erf:
+      return {gradient * number(2 * std::numbers::inv_sqrtpi) *
+              call(Function::exp, -first * first)};
+    case Function::erfc:
+      return {-gradient * number(2 * std::numbers::inv_sqrtpi) *
+              call(Function::exp, -first * first)};
+    case Function::log1p:
+      return {gradient / (one + first)};
+    case Function::expm1:
+      return {gradient * call(Function::exp, first)};
+    case Function::rsqrt:
+      return {-gradient * result / (number(2) * first)};
+    case Function::asin:
+      return {gradient * call(Function::rsqrt, (one - first) * (one + first))};
+    case Function::acos:
+      return {-gradient * call(Function::rsqrt, (one - first) * (one + first))};
+    case Function::atan2:
+      return {(is_first ? gradient * last : -gradient * first) / (first * first + last * last)};
+    case Function::silu:
+      return {gradient * call(Function::sigmoid, first) *
+              (one + first * call(Function::sigmoid, -first))};
+    case Function::gelu:
+      return {gradient * gelu_slope(first)};
+    case Function::elu:
+      return {gradient * call(Function::exp, call(Function::min, first, zero))};
+    case Function::softplus:
+      return {gradient * call(Function::sigmoid, first)};
     case Function::complex:
       return {is_first ? gradient : call(Function::imag, gradient)};
     case Function::imag:

@@ -6,8 +6,10 @@ namespace {
 // A derivative repeats its function's parts, so its size can be the cube of theirs.
 constexpr std::size_t most_part_terms = 32;
 
-bool is_extreme(const Expr& expr) {
-  return expr.as<Reduction>() && expr.as<Reduction>()->reducer > Reducer::mean;
+// Whether a reduction's gradient needs its value as it was computed.
+bool needs_result(const Expr& expr) {
+  const auto* reduction = expr.as<Reduction>();
+  return reduction && (is_extreme(reduction->reducer) || reduction->reducer == Reducer::logsumexp);
 }
 
 class Splitter {
@@ -30,11 +32,11 @@ class Splitter {
   bool holds_result(const Statement& statement) const {
     const Expr& value = statement.value;
     if (target_.is_plain_let()) return true;
-    if (!is_extreme(value) && !value.is(Function::softmax)) return true;
+    if (!needs_result(value) && !value.is(Function::softmax)) return true;
     if (!draft_.kinds.is_real({Access{statement.target}})) return false;
     if (value.is(Function::softmax)) return true;
     const auto* term = value.operands[0].as<Access>();
-    if (term == nullptr) return false;
+    if (term == nullptr || !is_extreme(value.as<Reduction>()->reducer)) return false;
     const Tensor& source = draft_.op.tensors[term->tensor];
     return source.role != Tensor::Role::let && !source.is_scalar_input() &&
            source.type == target_.type && source.type_parameter == target_.type_parameter;
@@ -43,8 +45,9 @@ class Splitter {
   void split_operands(Expr& expr, const Loops& loops) {
     for (Expr& operand : expr.operands) {
       const Loops inner = loops_of(expr, operand, loops);
+      const Draft::Branch branch(draft_, is_lazy(expr) && &operand != expr.operands.data());
       split_operands(operand, inner);
-      split(operand, inner);
+      if (!expr.as<Gather>() || operand.as<Reduction>()) split(operand, inner);
     }
   }
 
@@ -69,8 +72,8 @@ class Splitter {
                           storage.indices.size() < indices_of(loops).size() ||
                           storage.indices.size() <= (storage.pattern == no_id ? 1 : 2);
     const bool is_line = reduction->domain.is_sparse() && storage.pattern == no_id;
-    if (!is_small && !is_line && !is_extreme(expr)) return "";
-    return std::array{"sum", "mean", "min", "max"}.at(static_cast<int>(reduction->reducer));
+    if (!is_small && !is_line && !needs_result(expr)) return "";
+    return reducer_names.at(static_cast<int>(reduction->reducer));
   }
 
   Draft& draft_;

@@ -20,7 +20,8 @@ Precedence precedence_of(const Expr& expr) {
   }
   if (!expr.as<Function>() || !info_of(*expr.as<Function>()).is_operator()) return atom;
   if (expr.operands.size() == 1) return prefix;
-  if (expr.is(Function::multiply) || expr.is(Function::divide)) return multiplicative;
+  if (expr.is(Function::multiply) || expr.is(Function::divide) || expr.is(Function::remainder))
+    return multiplicative;
   if (expr.is(Function::add) || expr.is(Function::subtract)) return additive;
   if (expr.is(Function::either)) return disjunction;
   return expr.is(Function::both) ? conjunction : comparison;
@@ -46,7 +47,12 @@ bool implies_range(const Expr& expr, IndexId index) {
   const auto* reduction = expr.as<Reduction>();
   if (access) return contains(access->indices, index);
   if (reduction && contains(reduction->domain.bound(), index)) return false;
+  const bool is_bare = std::ranges::any_of(expr.operands, [&](const Expr& subscript) {
+    return subscript.as<IndexValue>() && subscript.as<IndexValue>()->index == index;
+  });
+  if (expr.as<Gather>() && is_bare) return true;
   if (reduction && !reduction->domain.as<Domain::Cell>() &&
+      !reduction->domain.as<Domain::Range>() && !reduction->domain.as<Domain::Inverse>() &&
       contains(reduction->domain.inputs(), index)) {
     return true;
   }
@@ -59,13 +65,37 @@ class Printer {
   explicit Printer(const Op& op) : op_(op), taken_(op.extents) {
     for (const TypeParameter& type : op.types) taken_.push_back(type.name);
     for (const Tensor& tensor : op.tensors) taken_.push_back(tensor.name);
+    for (const Tensor& tensor : op.tensors) {
+      std::string name = tensor.band ? "band" : tensor.name;
+      for (int number = 2; tensor.band && contains(taken_, name); ++number)
+        name = fmt::format("band{}", number);
+      tensor_names_.push_back(taken_.emplace_back(name));
+    }
+  }
+
+  // A range's columns can be walked only by way of a `let` that lies on it.
+  std::string bands() {
+    std::string text;
+    for (const Tensor& tensor : op_.tensors) {
+      if (!tensor.band) continue;
+      open_.clear();
+      const std::string row = open(tensor.band->row);
+      text += wrap_statement(
+          fmt::format("let {}[{} < {}, {} < {} in {}]", tensor_names_[tensor.pattern], row,
+                      tensor.shape[0].text(), open(no_id), tensor.shape[1].text(),
+                      range_text(tensor.band->first, tensor.band->end)),
+          "1");
+    }
+    return text;
   }
 
   std::string signature() const {
     std::vector<std::string> types;
     types.reserve(op_.types.size());
-    for (const auto& [name, fallback] : op_.types) {
-      types.push_back(fallback ? fmt::format("{} = {}", name, name_of(*fallback)) : name);
+    for (const TypeParameter& type : op_.types) {
+      if (type.is_for_indices()) continue;
+      types.push_back(type.fallback ? fmt::format("{} = {}", type.name, name_of(*type.fallback))
+                                    : type.name);
     }
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
@@ -121,13 +151,14 @@ class Printer {
     for (const Extent& extent : std::span(tensor.shape).subspan(is_like ? 2 : 0)) {
       shape.push_back(extent.text());
     }
-    const std::string element = element_type(tensor);
+    const std::string element =
+        tensor.bound ? subscripted("index", {tensor.bound->text()}) : element_type(tensor);
     if (is_like) {
       return subscripted(tensor.holds_positions ? "position" : element, shape) + " like " +
              op_.tensors[tensor.pattern].name;
     }
     if (tensor.form == Tensor::Form::dense) return subscripted(element, shape);
-    if (tensor.form == Tensor::Form::index) return subscripted("index", {tensor.bound.text()});
+
     if (tensor.form == Tensor::Form::sparse) {
       const std::string storage = tensor.is_graph ? "graph" : "sparse";
       return subscripted(tensor.has_values ? storage + " " + element : storage, shape);
@@ -143,7 +174,7 @@ class Printer {
 
   // Brings an index into scope, under a name that hides no other.
   std::string open(IndexId index) {
-    const std::string& stem = op_.indices[index].name;
+    const std::string stem = index == no_id ? "j" : op_.indices[index].name;
     std::string name = stem;
     for (int number = 2; contains(taken_, name) || std::ranges::count(open_, name, &Open::name) > 0;
          ++number) {
@@ -164,7 +195,21 @@ class Printer {
   }
 
   std::string element(const Access& access) const {
-    return subscripted(op_.tensors[access.tensor].name, names(access.indices));
+    return subscripted(tensor_names_[access.tensor], names(access.indices));
+  }
+
+  std::string element(const Gather& gather, const std::vector<Expr>& subscripts) {
+    std::vector<std::string> texts;
+    texts.reserve(subscripts.size());
+    for (const Expr& subscript : subscripts) texts.push_back(value(subscript));
+    return subscripted(tensor_names_[gather.tensor], texts);
+  }
+
+  std::string range_text(const Expr& first, const Expr& end) {
+    const auto side = [&](const Expr& bound) {
+      return precedence_of(bound) >= additive ? value(bound) : "(" + value(bound) + ")";
+    };
+    return side(first) + " .. " + side(end);
   }
 
   std::string dense(IndexId index, const Expr& body) {
@@ -182,16 +227,18 @@ class Printer {
         domain.tap_is_given ? "[" + name(domain.tap) + "]" : "");
   }
 
-  std::string domain(const Domain& domain, const Expr& body) {
+  std::string domain(const Domain& domain, const Expr& body, std::span<const Expr> bounds = {}) {
     // `over` is printed first, since the indices that the domain binds are not in scope in it.
     const auto in = [&](const std::string& over) {
       std::vector<std::string> binders;
       for (const IndexId index : domain.bound()) {
-        binders.push_back(domain.as<Domain::InverseCell>() ? dense(index, body) : open(index));
+        binders.push_back(domain.as<Domain::InverseCell>() || domain.as<Domain::Range>()
+                              ? dense(index, body)
+                              : open(index));
       }
       return join(binders) + " in " + over;
     };
-    const auto tensor = [&](TensorId id) { return op_.tensors[id].name; };
+    const auto tensor = [&](TensorId id) { return tensor_names_[id]; };
     return std::visit(
         Overloaded{
             [&](const Domain::Dense&) { return dense(domain.index, body); },
@@ -206,6 +253,10 @@ class Printer {
             [&](const Domain::InverseCell& cell) {
               return in(fmt::format("inverse_cell({}, {})", tensor(cell.cloud), name(cell.anchor)));
             },
+            [&](const Domain::Range&) { return in(range_text(bounds[0], bounds[1])); },
+            [&](const Domain::Inverse& inverse) {
+              return in(fmt::format("inverse({}, {})", tensor(inverse.keys), name(inverse.anchor)));
+            },
             [](const Domain::Share&) -> std::string {
               fail(Error::Kind::internal, "a lowered op cannot be printed as a spec");
             }},
@@ -214,19 +265,22 @@ class Printer {
 
   std::string reduction(const Expr& expr) {
     const Expr& empty = expr.operands[1];
-    const std::string options = is_zero(empty) ? "" : ", empty = " + value(empty);
+    const Reducer reducer = expr.as<Reduction>()->reducer;
+    const std::string options =
+        value(empty) == value(default_empty(reducer)) ? "" : ", empty = " + value(empty);
     const std::size_t outside = open_.size();
     std::vector<std::string> binders;
     const Expr* body = &expr;
     do {
-      binders.push_back(domain(body->as<Reduction>()->domain, body->operands[0]));
+      binders.push_back(domain(body->as<Reduction>()->domain, body->operands[0],
+                               std::span(body->operands).subspan(2)));
       body = body->operands.data();
     } while (is_dense_sum(expr) && is_dense_sum(*body));
     const std::string message = value(*body);
     open_.resize(outside);
-    constexpr std::array reducers{"sum", "mean", "min", "max"};
-    return fmt::format("{}({}: {}{})", reducers.at(static_cast<int>(expr.as<Reduction>()->reducer)),
-                       join(binders), message, options);
+
+    return fmt::format("{}({}: {}{})", reducer_names.at(static_cast<int>(reducer)), join(binders),
+                       message, options);
   }
 
   std::string transform(const Transform& transform) const {
@@ -258,6 +312,7 @@ class Printer {
                    [](const ExtentValue& extent) { return extent.extent.text(); },
                    [&](const IndexValue& index) { return name(index.index); },
                    [&](const Access& access) { return element(access); },
+                   [&](const Gather& gather) { return element(gather, expr.operands); },
                    [&](const Position& at) { return "position(" + element(at.entry) + ")"; },
                    [&](Function) { return call(expr); },
                    [&](const Reduction&) { return reduction(expr); },
@@ -272,6 +327,7 @@ class Printer {
 
   const Op& op_;
   std::vector<std::string> taken_;
+  std::vector<std::string> tensor_names_;
   std::vector<Open> open_;
 };
 
@@ -279,7 +335,7 @@ class Printer {
 
 std::string print_spec(const Op& op) {
   Printer printer(op);
-  std::string text = printer.signature();
+  std::string text = printer.signature() + printer.bands();
   std::vector<Statement> statements;
   for (const Statement& statement : op.statements) {
     if (const auto* relax = statement.as<Statement::Relax>(); !relax || !relax->joins_previous) {

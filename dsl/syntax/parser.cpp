@@ -15,7 +15,7 @@ Precedence precedence_of(const Token& token) {
   if (text == "||") return disjunction;
   if (text == "&&") return conjunction;
   if (text == "+" || text == "-") return additive;
-  if (text == "*" || text == "/") return multiplicative;
+  if (text == "*" || text == "/" || text == "%") return multiplicative;
   const bool compares =
       text.starts_with('<') || text.starts_with('>') || text == "==" || text == "!=";
   return compares ? comparison : none;
@@ -32,8 +32,10 @@ class Parser {
         result.ops.push_back(op());
       } else if (accept("schedule")) {
         result.schedules.push_back(schedule());
+      } else if (accept("fn")) {
+        result.functions.push_back(function());
       } else {
-        unexpected("'op' or 'schedule'");
+        unexpected("'op', 'fn' or 'schedule'");
       }
     }
     return result;
@@ -54,6 +56,17 @@ class Parser {
     return result;
   }
 
+  syntax::Function function() {
+    terms_ = 0;
+    const Token own = name("the function's name");
+    expect("(");
+    std::vector<Token> parameters = list(")", &Parser::parameter_name);
+    expect("=");
+    return {own, std::move(parameters), expression()};
+  }
+
+  Token parameter_name() { return name("a parameter"); }
+
   syntax::TypeParameter type_parameter() {
     syntax::TypeParameter result{.name = name("a type parameter")};
     if (accept("=")) result.fallback = name("a type");
@@ -66,6 +79,10 @@ class Parser {
     if (at("sparse") || at("graph") || at("voxels") || at("index")) result.storage = take();
     if (!result.storage || !at("[")) result.element = name("a type");
     if (accept("[")) result.shape = list("]", &Parser::expression);
+    if (result.storage && result.storage->text == "index") {
+      result.bound = std::exchange(result.shape, {});
+      if (accept("[")) result.shape = list("]", &Parser::expression);
+    }
     if (accept("like")) result.like = name("a sparse input");
     if (accept("=")) result.definition = expression();
     return result;
@@ -108,8 +125,10 @@ class Parser {
     syntax::Binder result{.name = name("an index name")};
     if (accept("<")) result.bound = binary(additive);
     if (accept("in")) {
-      result.domain = binary(prefix);
-      if (result.domain->form == Expr::Form::call && accept("[")) {
+      result.domain = binary(additive);
+      if (accept("..")) {
+        result.end = binary(additive);
+      } else if (result.domain->form == Expr::Form::call && accept("[")) {
         result.tap = name("an index name");
         expect("]");
       }

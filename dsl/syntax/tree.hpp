@@ -29,12 +29,14 @@ struct Expr {
   int height = 1;
 };
 
-/// Introduces an index: `n`, `n < bound`, `k in domain` or `u in domain[tap]`.
+/// Introduces an index: `n`, `n < bound`, `k in domain`, `k in domain .. end` or `u in
+/// domain[tap]`.
 struct Binder {
   Token name;
   std::optional<Expr> bound;
   std::optional<Expr> domain;
   std::optional<Token> tap;
+  std::optional<Expr> end;
 };
 
 struct Parameter {
@@ -43,6 +45,7 @@ struct Parameter {
   std::optional<Token> storage;  ///< `sparse`, `graph`, `voxels` or `index`
   std::optional<Token> element;
   std::vector<Expr> shape;
+  std::vector<Expr> bound;  ///< Of an `index`, whose shape follows that.
   std::optional<Token> like;
   std::optional<Expr> definition;
 };
@@ -82,7 +85,14 @@ struct Schedule {
   std::vector<Setting> settings;
 };
 
+struct Function {
+  Token name;
+  std::vector<Token> parameters;
+  Expr body;
+};
+
 struct File {
+  std::vector<Function> functions;
   std::vector<Op> ops;
   std::vector<Schedule> schedules;
 };

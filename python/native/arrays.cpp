@@ -12,10 +12,10 @@ constexpr nb::dlpack::dtype dlpack_type(Code code, std::uint8_t bits) {
 }
 
 // In the order of ScalarType.
-constexpr std::array dlpack_types{dlpack_type(Code::Float, 16),    dlpack_type(Code::Bfloat, 16),
-                                  dlpack_type(Code::Float, 32),    dlpack_type(Code::Float, 64),
-                                  dlpack_type(Code::Int, 32),      dlpack_type(Code::Complex, 64),
-                                  dlpack_type(Code::Complex, 128), dlpack_type(Code::Int, 64)};
+constexpr std::array dlpack_types{
+    dlpack_type(Code::Float, 16),    dlpack_type(Code::Bfloat, 16), dlpack_type(Code::Float, 32),
+    dlpack_type(Code::Float, 64),    dlpack_type(Code::Int, 32),    dlpack_type(Code::Complex, 64),
+    dlpack_type(Code::Complex, 128), dlpack_type(Code::Int, 64),    dlpack_type(Code::Bool, 8)};
 
 template <class... Constraints>
 nb::ndarray<nb::ro> borrow_array(nb::handle source, std::string_view name,
@@ -29,9 +29,11 @@ nb::ndarray<nb::ro> borrow_array(nb::handle source, std::string_view name,
 
 TensorView view_of(const nb::ndarray<nb::ro>& array, std::string_view name) {
   const auto* type = std::ranges::find(dlpack_types, array.dtype());
-  if (type >= &dlpack_types[static_cast<int>(ScalarType::i64)]) {
-    reject("'{}' must be of float16, bfloat16, float32, float64, int32, complex64 or complex128",
-           name);
+  if (type == dlpack_types.end()) {
+    reject(
+        "'{}' must be of float16, bfloat16, float32, float64, int32, int64, bool, complex64 or "
+        "complex128",
+        name);
   }
   return {array.data(), static_cast<ScalarType>(type - dlpack_types.begin()),
           Shape(std::span(array.shape_ptr(), array.ndim())),
@@ -63,7 +65,8 @@ int ordinal_of(const nb::ndarray<nb::ro>& array) {
 
 ScalarType type_named(std::string_view name) {
   const std::optional<ScalarType> type = scalar_type_named(name);
-  if (!type) reject("'{}' is no type; choose from f16, bf16, f32, f64, i32, c64 and c128", name);
+  if (!type)
+    reject("'{}' is no type; choose from f16, bf16, f32, f64, i32, i64, bool, c64 and c128", name);
   return *type;
 }
 

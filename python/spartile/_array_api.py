@@ -17,6 +17,8 @@ TYPE_NAMES = {
     "f32": "float32",
     "f64": "float64",
     "i32": "int32",
+    "i64": "int64",
+    "bool": "bool",
     "c64": "complex64",
     "c128": "complex128",
 }

@@ -72,7 +72,8 @@ class Values:
     def type(self) -> str | None:
         """Spartile's name for their type, if that is real or complex."""
         name = self._dtype_name
-        return next((type for type in TYPE_NAMES if TYPE_NAMES[type] == name != "int32"), None)
+        known = (type for type in TYPE_NAMES if TYPE_NAMES[type] == name)
+        return next(known, None) if _kind_of(name) > 0 else None
 
     def convert(
         self, library: Library, place: Any, dtype: Any, sort: Callable[[Library, Array], Array]
@@ -109,10 +110,11 @@ class Values:
         given, wanted = self._dtype_name, _name_of(dtype)
         if given == wanted or _kind_of(given) > _kind_of(wanted):
             return library.convert(array, place)
-        if wanted == "int32":
+        if _kind_of(wanted) == 0:
             own = library_of(array, "values")
-            narrowed = own.convert(array, own.place(array), own.dtype("i32"))
-            own.require(narrowed == array, f"the values are {given}, and int32 cannot hold them")
+            type = next(type for type in TYPE_NAMES if TYPE_NAMES[type] == wanted)
+            narrowed = own.convert(array, own.place(array), own.dtype(type))
+            own.require(narrowed == array, f"the values are {given}, and {wanted} cannot hold them")
         elif isinstance(array, np.ndarray) and not library.is_tracing():
             _require_range(array, wanted)
         return library.convert(array, place, dtype)

@@ -76,6 +76,11 @@ compiler::Program Runtime::State::program_for(const Op& op, const compiler::Prob
   if (auto held = bundle_set.substitute(problem, options.schedule, std::move(program))) {
     return std::move(*held);
   }
+  // What these extents prove may not be what the bundle's did.
+  compiler::Problem unproved = problem;
+  unproved.proves_bounds = false;
+  if (auto held = bundle_set.substitute(unproved, options.schedule, compiler::compile(unproved)))
+    return std::move(*held);
   throw MissingKernel(
       bundle_set.explain_miss(runtime::recipe_for(op, problem, options.schedule), why_not));
 }

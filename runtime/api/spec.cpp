@@ -64,6 +64,7 @@ std::vector<Parameter> Op::parameters() const {
                           tensor.on_pattern() ? op_->tensors[tensor.pattern].name : ""});
     parameters.back().gradient_of = tensor.gradient_of;
     parameters.back().is_graph = tensor.is_graph;
+    parameters.back().holds_indices = tensor.bound.has_value();
     parameters.back().holds_positions = tensor.holds_positions;
     if (tensor.form != dsl::Tensor::Form::voxels) continue;
     parameters.back().count = tensor.shape[0].name();
@@ -105,6 +106,16 @@ std::map<std::string, Layout> Op::layouts(const Bindings& bindings) const {
     if (tensor.has_values) layouts[tensor.name] = {tensor.type, instance.planned_shape(id)};
   }
   return layouts;
+}
+
+std::map<std::string, std::int64_t> Op::index_bounds(const Bindings& bindings) const {
+  std::map<std::string, std::int64_t> bounds;
+  const dsl::Instance instance = runtime::bind_op(*op_, bindings);
+  for (const dsl::Tensor& tensor : instance.op.parameters()) {
+    if (tensor.bound && !tensor.is_scalar_input())
+      bounds[tensor.name] = tensor.bound->evaluate(instance.extents);
+  }
+  return bounds;
 }
 
 std::vector<ScalarType> Op::let_types(const Bindings& bindings) const {

@@ -49,9 +49,12 @@ void Arguments::check_scalar(const Tensor& tensor, std::complex<double> value) c
   if (std::isfinite(std::abs(value)) && std::isinf(std::abs(rounded(working, value)))) {
     reject("'{}' is too large for {}, in which this op computes", tensor.name, name_of(working));
   }
-  if (tensor.type == ScalarType::i32 &&
-      (real != std::trunc(real) || real < INT32_MIN || real > INT32_MAX)) {
-    reject("'{}' is i32, which cannot hold {}", tensor.name, real);
+  if (is_integer(tensor.type) && rounded(tensor.type, real) != real) {
+    reject("'{}' is {}, which cannot hold {}", tensor.name, name_of(tensor.type), real);
+  }
+  if (tensor.type == ScalarType::i64 && std::abs(real) >= 0x1p53) {
+    reject("'{}' is passed by value, which is exact only below 2^53; declare it as i64[1]",
+           tensor.name);
   }
 }
 

@@ -99,10 +99,10 @@ bool Arguments::is_constant(TensorId id) const {
 void Arguments::check_indices() const {
   for (TensorId id = 0; id < std::ssize(slots_); ++id) {
     const Tensor& tensor = instance_.op.tensors[id];
-    if (tensor.form != Tensor::Form::index) continue;
+    if (!tensor.bound || !tensor.is_scalar_input()) continue;
     const double value = load_scalar(tensor.type, views_[id].data).real();
-    const std::int64_t bound = tensor.bound.evaluate(instance_.extents);
-    if (bound == 0) reject("'{}' must lie below {}, which is 0", tensor.name, tensor.bound.text());
+    const std::int64_t bound = tensor.bound->evaluate(instance_.extents);
+    if (bound == 0) reject("'{}' must lie below {}, which is 0", tensor.name, tensor.bound->text());
     if (value < 0 || value >= bound) {
       reject("'{}' is {}, but must lie from 0 to {}", tensor.name, value, bound - 1);
     }

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "base/utility.hpp"
 #include "dsl/instantiate.hpp"
+#include "dsl/ranges.hpp"
 #include "runtime/api/internals.hpp"
 #include "runtime/voxels/voxels.hpp"
 
@@ -45,7 +46,7 @@ class Binder {
     instance_.op = op_;
     for (dsl::TensorId id = 0; id < std::ssize(op_.tensors); ++id) {
       const Tensor& tensor = op_.tensors[id];
-      if (tensor.form == Tensor::Form::sparse && !instance_.patterns.contains(id)) {
+      if (tensor.form == Tensor::Form::sparse && !tensor.band && !instance_.patterns.contains(id)) {
         resolve_single_use(id);
       }
       if (tensor.form == Tensor::Form::voxels) resolve_cloud(id);
@@ -58,6 +59,10 @@ class Binder {
       if (type.fallback) types_.emplace(type.name, *type.fallback);
     }
     instance_.op = dsl::instantiate(op_, types_);
+    for (dsl::TensorId id = 0; id < std::ssize(op_.tensors); ++id) {
+      if (op_.tensors[id].band)
+        instance_.patterns[id] = std::make_shared<const Csr>(dsl::list_band(instance_, id));
+    }
     check_shapes();
     return std::move(instance_);
   }

@@ -1,6 +1,7 @@
 #include "runtime/backend/host_executable.hpp"
 
 #include "cpu/executable.hpp"
+#include "dsl/bounds.hpp"
 #include "reference/evaluate.hpp"
 #include "runtime/arguments/arguments.hpp"
 #include "runtime/voxels/host_cloud.hpp"
@@ -62,7 +63,12 @@ class CpuExecutable final : public HostExecutable {
 
 class ReferenceExecutable final : public HostExecutable {
  public:
-  using HostExecutable::HostExecutable;
+  explicit ReferenceExecutable(const PlanRequest& request)
+      : HostExecutable(Device::reference, request) {
+    // It refuses what the other devices do. Its runs rely on no proof.
+    dsl::Instance proved = request.problem;
+    dsl::add_bounds_checks(proved, /*proves=*/true);
+  }
 
   const Report& report() const override { return report_; }
 
@@ -78,7 +84,7 @@ class ReferenceExecutable final : public HostExecutable {
       all[id].shape = {count, 4};
     }
     // It takes each tensor's shape from the instance, and only its strides from the view.
-    reference::evaluate(exact, all);
+    reference::evaluate(std::move(exact), all);
   }
 
   Report report_{{{"every statement as written, in f64", {{"path", "reference"}}}}};
@@ -88,7 +94,7 @@ class ReferenceExecutable final : public HostExecutable {
 
 std::unique_ptr<Executable> host_executable(Device device, const PlanRequest& request) {
   if (device == Device::cpu) return std::make_unique<CpuExecutable>(request);
-  return std::make_unique<ReferenceExecutable>(device, request);
+  return std::make_unique<ReferenceExecutable>(request);
 }
 
 }  // namespace spartile::runtime

@@ -71,7 +71,8 @@ struct Request {
 Binding read_binding(const Op& op, const std::string& name, const std::string& text) {
   if (contains(op.type_parameters(), name)) {
     if (const std::optional<ScalarType> type = scalar_type_named(text)) return *type;
-    reject("{} is a type, so it takes f16, bf16, f32, f64, i32, c64 or c128, not '{}'", name, text);
+    reject("{} is a type, so it takes f16, bf16, f32, f64, i32, i64, bool, c64 or c128, not '{}'",
+           name, text);
   }
   llvm::StringRef digits(text);
   const bool varies = digits.consume_front("upto:");

@@ -6,11 +6,11 @@ using namespace spartile::c;
 
 static_assert(SPARTILE_F16 == int(ScalarType::f16) + 1 &&
               SPARTILE_I32 == int(ScalarType::i32) + 1 &&
-              SPARTILE_C128 == int(ScalarType::c128) + 1);
+              SPARTILE_BOOL == int(ScalarType::boolean) + 1);
 
 // From 1, so that a field that was left at zero is refused.
 ScalarType c::type_of(spartile_type type) {
-  if (type < SPARTILE_F16 || type > SPARTILE_C128) reject("{} is no spartile_type", type);
+  if (type < SPARTILE_F16 || type > SPARTILE_BOOL) reject("{} is no spartile_type", type);
   return static_cast<ScalarType>(type - 1);
 }
 

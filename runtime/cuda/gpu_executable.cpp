@@ -61,6 +61,7 @@ void GpuExecutable::allocate_buffers(const compiler::Program& program, bool call
     if (!buffer.is_scratch) memory.upload(buffer.contents.get());
     values_.buffers.push_back(memory.data());
   }
+  if (program.stand_in != dsl::no_id) values_.stand_in = values_.buffers[program.stand_in];
   lacks_workspace_ = caller_workspace && workspace_bytes_ > 0;
   for (const auto& [id, buffer] : intermediates_) {
     values_.intermediates[id] = {values_.buffers[buffer], program.instance.op.tensors[id].type,

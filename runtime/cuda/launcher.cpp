@@ -71,9 +71,10 @@ void Launcher::enqueue(const compiler::Launch& launch, const LaunchValues& value
                    },
                    [&](const argument::View& named) {
                      const TensorView& view = values.view_of(named.tensor);
-                     put(view.data);
+                     const bool is_empty = view.shape.element_count() == 0;
+                     put(is_empty ? values.stand_in : view.data);
                      for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
-                       words[1 + axis] = byte_stride(view, axis);
+                       words[1 + axis] = is_empty ? 0 : byte_stride(view, axis);
                      }
                    }},
         launch.arguments[position]);

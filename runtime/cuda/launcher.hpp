@@ -18,6 +18,7 @@ struct LaunchValues {
   std::vector<void*> buffers;
   std::vector<std::vector<void*>> structures;  ///< The buffers of each.
   ErrorSources error_sources{};
+  void* stand_in = nullptr;          ///< What a kernel is given for an empty tensor.
   std::span<const std::byte> frame;  ///< Passed to the kernel as it is.
 };
 

@@ -66,7 +66,7 @@ std::string Expected::difference(const std::vector<std::byte>& bytes, double tol
     return got == wanted || are_nan ? 0 : HUGE_VAL;
   });
   if (error.largest == HUGE_VAL) return "in where it is finite";
-  const double allowed = type_ == ScalarType::i32 ? 0 : 2 * tolerance;
+  const double allowed = is_integer(type_) ? 0 : 2 * tolerance;
   if (std::sqrt(error.squares) <= allowed * norm_ && error.largest <= 10 * allowed * largest_)
     return "";
   return fmt::format("by up to {:.2g}, in values up to {:.2g}", error.largest, largest_);

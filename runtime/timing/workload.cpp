@@ -65,7 +65,7 @@ Workload::Workload(const Runtime& runtime, const Op& op, const Bindings& binding
     const Argument* argument = found == given.end() ? nullptr : &*found;
     if (argument && tensor.role == Role::input) continue;
     if (tensor.is_scalar_input()) {
-      inputs_.emplace_back(tensor.name, tensor.form == dsl::Tensor::Form::index ? 0 : 1);
+      inputs_.emplace_back(tensor.name, tensor.bound ? 0 : 1);
       continue;
     }
 
@@ -75,7 +75,7 @@ Workload::Workload(const Runtime& runtime, const Op& op, const Bindings& binding
     TensorView view(nullptr, tensor.type, has_rank ? passed->shape : layout.shape);
     if (problem.column_major.contains(id)) view.strides = {1, view.shape[0]};
     if (tensor.role == Role::input) {
-      view.data = random_values(layout);
+      view.data = random_values(layout, tensor.bound ? problem.value_of(*tensor.bound) : 10);
       inputs_.emplace_back(tensor.name, view);
     } else {
       std::erase_if(inputs_, [&](const Argument& other) { return other.name == tensor.name; });
@@ -99,7 +99,7 @@ void Workload::add_output(const dsl::Tensor& tensor, TensorView view, const Argu
   tolerance_ = std::max(tolerance_, tolerance_of(view.type));
   if (tensor.role != Role::inout || output.buffer.size() == 0) return;
   if (given == nullptr) {
-    output.first_values = random_values({view.type, view.shape});
+    output.first_values = random_values({view.type, view.shape}, 10);
     return;
   }
   const auto* first = std::get_if<TensorView>(&given->value);
@@ -114,12 +114,13 @@ void Workload::add_output(const dsl::Tensor& tensor, TensorView view, const Argu
 
 // Positive, so that roots, logarithms and path lengths are defined. To save time they repeat, with
 // a prime period that no row's length is likely to share.
-void* Workload::random_values(const Layout& layout) {
+void* Workload::random_values(const Layout& layout, std::int64_t integers_below) {
   constexpr std::size_t period = 65521;
   const std::size_t size = size_of(layout.type);
   std::vector<std::byte> bytes(layout.shape.element_count() * size);
   std::minstd_rand random(1 + random_.size());
-  std::uniform_real_distribution<double> uniform(0.01, layout.type == ScalarType::i32 ? 10 : 1);
+  std::uniform_real_distribution<double> uniform(
+      0.01, is_integer(layout.type) ? std::max<double>(integers_below, 1) : 1);
   const std::size_t drawn = std::min(bytes.size(), period * size);
   for (std::size_t at = 0; at < drawn; at += size) {
     store_scalar(layout.type, &bytes[at], {uniform(random), uniform(random)});

@@ -50,7 +50,7 @@ class Workload {
   };
 
   void add_output(const dsl::Tensor& tensor, TensorView view, const Argument* given);
-  void* random_values(const Layout& layout);
+  void* random_values(const Layout& layout, std::int64_t integers_below);
 
   Runtime runtime_;
   const compiler::Problem& problem_;

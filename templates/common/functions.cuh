@@ -52,7 +52,8 @@ __device__ inline bool operator==(Complex<R> a, Complex<R> b) {
 
 namespace fn {
 
-using ::cos, ::exp, ::log, ::pow, ::sin, ::sqrt, ::tanh;
+using ::acos, ::asin, ::atan2, ::ceil, ::cos, ::erf, ::erfc, ::exp, ::expm1, ::floor, ::log,
+    ::log1p, ::pow, ::rsqrt, ::sin, ::sqrt, ::tanh;
 
 template <class T>
 __device__ inline T inf() {
@@ -78,6 +79,37 @@ __device__ inline long long saturating_times(long long a, long long b) {
   const unsigned long long left = llabs(a), right = llabs(b), most = inf<long long>();
   const long long size = __umul64hi(left, right) != 0 ? most : ::min(left * right, most);
   return (a ^ b) < 0 ? -size : size;
+}
+
+// Both round down, and give 0 for a divisor of 0.
+template <class T>
+__device__ inline T floor_divide(T a, T b) {
+  if (b == 0) return 0;
+  const T quotient = a / b;
+  return quotient - (quotient * b != a && (a ^ b) < 0);
+}
+
+template <class T>
+__device__ inline T remainder(T a, T b) {
+  T rest;
+  if constexpr (is_same<T, float> || is_same<T, double>) {
+    rest = fmod(a, b);
+  } else {
+    // A subscript that wraps is seldom a whole period away, and division is slow.
+    if (b > 0 && a >= -b && (a < b || a - b < b)) return a < 0 ? a + b : a < b ? a : a - b;
+    rest = b == 0 || b == -1 ? 0 : a % b;
+  }
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+template <class R>
+__device__ inline R round(R x) {
+  return rint(x);
+}
+
+template <class T>
+__device__ inline T sign(T x) {
+  return x > 0 ? T(1) : x < 0 ? T(-1) : x;
 }
 
 // Unlike fmin and fmax, these pass NaN on.
@@ -112,6 +144,26 @@ __device__ inline R sigmoid(R x) {
   return 1 / (1 + exp(-x));
 }
 
+template <class R>
+__device__ inline R silu(R x) {
+  return x / (1 + exp(-x));
+}
+
+template <class R>
+__device__ inline R gelu(R x) {
+  return times(x, erfc(x * R(-0.70710678118654752)) / 2);
+}
+
+template <class R>
+__device__ inline R elu(R x) {
+  return x > 0 ? x : expm1(x);
+}
+
+template <class R>
+__device__ inline R softplus(R x) {
+  return fn::max(x, R(0)) + log1p(exp(-fabs(x)));
+}
+
 template <class T>
 __device__ inline T abs(T x) {
   return ::abs(x);
@@ -144,6 +196,19 @@ __device__ inline Complex<R> conj(Complex<R> z) {
 template <class R>
 __device__ inline Complex<R> exp(Complex<R> z) {
   return exp(z.re) * complex(cos(z.im), sin(z.im));
+}
+
+template <class R>
+__device__ inline Complex<R> log(Complex<R> z) {
+  return {log(fn::abs(z)), atan2(z.im, z.re)};
+}
+
+// The larger part comes first, since the other would cancel.
+template <class R>
+__device__ inline Complex<R> sqrt(Complex<R> z) {
+  const R larger = sqrt(fn::abs(z) / 2 + fabs(z.re) / 2);
+  const R other = larger == 0 ? z.im : z.im / (2 * larger);
+  return z.re >= 0 ? complex(larger, other) : complex(fabs(other), copysign(larger, z.im));
 }
 
 __device__ inline int freq(int bin, int length) {

@@ -42,6 +42,21 @@ struct Mean : Sum<T> {
 };
 
 template <class T>
+struct Prod {
+  T value{1};
+
+  __device__ void add(T term) {
+    if constexpr (is_same<T, long long>) {
+      value = fn::saturating_times(value, term);
+    } else {
+      value = value * term;
+    }
+  }
+  __device__ void merge(const Prod& other) { add(other.value); }
+  __device__ T result(int) const { return value; }
+};
+
+template <class T>
 struct Min {
   T value = fn::inf<T>();
   __device__ void add(T term) { value = fn::min(value, term); }
@@ -115,6 +130,16 @@ struct ExpSum {
   __device__ T result(int) const { return fn::max(value, T(1)); }
 };
 
+template <class T>
+struct LogSumExp : ExpSum<T> {
+  // The peak stays finite, so that a term of inf gives inf and not NaN.
+  __device__ void add(T term) {
+    this->raise_peak(fmin(term, -Peak<T>().value));
+    this->value += this->weight(term);
+  }
+  __device__ T result(int) const { return this->peak + log(this->value); }
+};
+
 // Several totals over the same entries.
 template <class First, class... Rest>
 struct Reductions {
@@ -177,6 +202,20 @@ __device__ inline Empty reduce_serially(int count, Empty empty, Term term) {
   Reducer total;
   for (int index = 0; index < count; ++index) total.add(term(index));
   return count > 0 ? total.result(count) : empty;
+}
+
+// The indices from `first` to below `end`, as far as they lie below `extent`.
+struct Interval {
+  int first, count;
+
+  __device__ Interval(int from, int end, int extent)
+      : first(max(from, 0)), count(max(min(end, extent), first) - first) {}
+};
+
+template <class Reducer, class Empty, class Term>
+__device__ inline Empty reduce_serially(Interval interval, Empty empty, Term term) {
+  return reduce_serially<Reducer>(interval.count, empty,
+                                  [&](int nth) { return term(interval.first + nth); });
 }
 
 // A pattern's rows, or its columns with each entry's place among the caller's values.

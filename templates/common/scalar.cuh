@@ -58,6 +58,9 @@ __device__ inline To convert(From value) {
     return narrow;
   } else if constexpr (is_same<To, int> && is_same<From, long long>) {
     return max(-0x80000000ll, min(value, 0x7fffffffll));
+  } else if constexpr (is_same<To, long long> && (is_same<From, float> || is_same<From, double>)) {
+    // NaN gives the least, which is out of any range.
+    return value > -0x1p63f ? (long long)value : -0x7fffffffffffffffll;
   } else if constexpr (requires { To::re; }) {
     return {decltype(To::re)(value), 0};
   } else {

@@ -8,9 +8,10 @@ namespace spartile {
 // The widest words that the alignment of `T` allows.
 template <class T>
 struct Words {
-  using Word =
-      Choose<alignof(T) >= 16, uint4,
-             Choose<alignof(T) == 8, uint2, Choose<alignof(T) == 4, unsigned, unsigned short>>>;
+  using Word = Choose<alignof(T) >= 16, uint4,
+                      Choose<alignof(T) == 8, uint2,
+                             Choose<alignof(T) == 4, unsigned,
+                                    Choose<alignof(T) == 2, unsigned short, unsigned char>>>>;
   static constexpr int count = sizeof(T) / sizeof(Word);
 
   Word items[count];

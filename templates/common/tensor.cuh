@@ -58,6 +58,11 @@ __device__ inline auto widen(const Vector<T, Count>& narrow) {
   return wide;
 }
 
+// Keeps a computed subscript within its axis. A negative one goes to the far end.
+__device__ inline int clamped(unsigned subscript, int extent) {
+  return min(subscript, unsigned(max(extent, 1) - 1));
+}
+
 // An index `base + step`, where `step` is a compile-time constant. Elements with the same `base`
 // share their address arithmetic.
 struct Stepped {

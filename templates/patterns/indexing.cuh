@@ -120,6 +120,21 @@ __device__ void take_pattern(const GivenPattern& given, const Indexing& indexing
   }
 }
 
+// The same for a pattern whose rows have one entry each, in the column of their key. A key that
+// equals `column_count` sorts after all columns.
+template <class Config>
+__device__ void take_keys(const int* keys, int entry_count, int column_count,
+                          const Indexing& indexing) {
+  if (blockIdx.x < indexing.rows.blocks)
+    return list_lines<Config>(indexing.rows, entry_count, [](int row) { return row; });
+  const unsigned entry = (blockIdx.x - indexing.rows.blocks) * Config::threads + threadIdx.x;
+  if (entry >= entry_count) return;
+  const int key = keys[entry];
+  indexing.rows.indices[entry] = key < column_count ? key : 0;
+  if (indexing.row_of_entry) indexing.row_of_entry[entry] = entry;
+  if (indexing.by_column) indexing.by_column[entry] = {unsigned(key), int(entry)};
+}
+
 // A pass of the stable sort by column.
 struct ColumnSort {
   const Keyed* from;

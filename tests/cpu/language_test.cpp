@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "tests/cpu/check.hpp"
+#include "tests/support/forms.hpp"
 
 using namespace spartile;
 using namespace spartile::test;
@@ -170,4 +171,13 @@ TEST_CASE("a let sees an inout tensor as it was then") {
       Z[i, n] = before[i, n] * Y[i, n]
       z[i, n] = complex(imag(z[i, n]), real(z[i, n])) })"),
             {{"M", 30}, {"N", 9}});
+}
+
+TEST_CASE("subscripts, ranges, functions and reductions run on the cpu", "[sanitize]") {
+  for (const char* text : forms) {
+    CAPTURE(text);
+    const Op op = op_of(text);
+    for (const int scale : {1, 4})
+      check_cpu(op, bindings_for(op, ragged(30 * scale, 30 * scale), scale));
+  }
 }

@@ -47,7 +47,7 @@ TEST_CASE("a spec may be saved on Windows, and no word is reserved") {
 
 TEST_CASE("mistakes of syntax") {
   require_error("@", "defines no op");
-  require_error("@fn f()", "expected 'op' or 'schedule'");
+  require_error("@def f()", "expected 'op'");
   require_error("op f(x @f32)", "expected ':'");
   require_error("op f(x: f32) -> (y: f32) { y = x@", "the file ends here");
   require_body_error("C[i, n] = 1 @$ 2", "unexpected character '$'");
@@ -79,11 +79,13 @@ TEST_CASE("mistakes of names and shapes") {
   require_body_error("C[i, n] = @summ(k: 1)", "did you mean 'sum'");
   require_body_error("C[i, n] = feature[@i, n]", "runs over M in 'C', but over K in 'feature'");
   require_body_error("C[i, n] = @feature[n]", "takes 2 subscripts, but has 1");
-  require_body_error("C[i, n] = sum(k: feature[k @+ 1, n])", "an index name alone");
+  require_body_error("C[i, n] = sum(@k: feature[k + 1, n])", "needs a bound");
   require_body_error("C[i, n] = sum(@d: 1)", "needs a bound");
   require_body_error("C[i, n] = sum(@i in A[i]: 1)", "already an index");
-  require_body_error("C[i, n] = sum(k: @A[i, k])", "may not be a stored entry");
-  require_body_error("C[i, n] = sum(k in G[i]: @A[i, k])", "may not be a stored entry");
+  require_body_error("C[i, n] = sum(k in G[i]: position(@A[i, k]))", "may not be a stored entry");
+  require_body_error("C[i, n] = @relu6(1)", "define it first");
+  require_body_error("C[i, n] = sum(k in @inverse(feature, i): 1)", "an index for each axis");
+  require_error("fn f(x) = @f(x) op g() -> (y: f32) { y = 1 }", "cannot call itself");
   require_body_error("C[i, n] = sum(k in G[i]: @G[i, k])", "no values");
   require_body_error("C[i, n] = sum(k in @feature[i]: 1)", "needs a sparse input");
   require_body_error("C[i, n] = sum(k in A[i]: 1, @emty = 2)", "unknown option");

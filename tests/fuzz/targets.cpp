@@ -13,6 +13,7 @@
 #include "runtime/api/internals.hpp"
 #include "runtime/storage/digest.hpp"
 #include "spartile/spartile.hpp"
+#include "tests/support/forms.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace spartile::fuzz {
@@ -40,7 +41,7 @@ Bindings small_bindings(const Op& op) {
 }
 
 Seeds spec_seeds() {
-  Seeds seeds;
+  Seeds seeds(test::forms.begin(), test::forms.end());
   for (const EmbeddedFile& file : builtin_spec_files()) seeds.emplace_back(file.text);
   return seeds;
 }
@@ -53,7 +54,8 @@ void read_spec(const std::string& text) {
       if (text.find("voxels") == std::string::npos) simulator().inspect(each, small_bindings(op));
     };
     inspect(op);
-    if (text.find("relax") == std::string::npos) inspect(op.gradient());
+    if (text.find("relax") == std::string::npos && !op.differentiable_inputs().empty())
+      inspect(op.gradient());
   }
 }
 

@@ -1,4 +1,6 @@
 // The forms that the language has for the sake of gradients.
+#include "tests/support/forms.hpp"
+
 #include <fmt/core.h>
 
 #include "tests/support/voxels.hpp"
@@ -69,4 +71,16 @@ TEST_CASE("mistakes in these forms") {
                  },
                  Error::Kind::spec),
              contains("irfft needs a last axis of Z / 2 + 1"));
+}
+
+TEST_CASE("subscripts, ranges, functions and reductions have gradients") {
+  const Runtime cpu({.device = Device::cpu});
+  for (const char* text : forms) {
+    const Op op = parse(text).op();
+    if (op.differentiable_inputs().empty()) continue;
+    const Bindings bindings = bindings_for(op, small_pattern(11, 11), 1);
+    check_by_differences(op, bindings);
+    check_gradient_on(cpu, op, bindings);
+    check_gradient_on(device(), op, bindings_for(op, small_pattern(40, 40), 4));
+  }
 }

@@ -33,7 +33,7 @@ Case small_case(const Op& op, std::map<std::string, int> sizes = {}) {
     }
   }
   sizes.insert({{"M", 11}, {"L", 11}, {"K", has_voxels ? 3 : 11}, {"S", 2}, {"A", 1}, {"B", 2}});
-  sizes.insert({{"H", 2}, {"X", 3}, {"Y", 5}, {"C", 3}, {"F", 2}});
+  sizes.insert({{"H", 2}, {"G", 1}, {"X", 3}, {"Y", 5}, {"C", 3}, {"F", 2}});
   for (const std::string& extent : op.extents()) {
     if (const int size = sizes.emplace(extent, 4).first->second)
       result.bindings.emplace(extent, size);

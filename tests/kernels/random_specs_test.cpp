@@ -6,8 +6,9 @@ using namespace spartile;
 using namespace spartile::test;
 
 TEST_CASE("random specs agree with the reference") {
-  for (const unsigned seed : seeds_to_draw(45)) {
+  for (const unsigned seed : seeds_to_draw(60)) {
     Draw draw(seed);
+    draw.computes = seed >= 45 && seed % 4 != 0;
     const bool is_scored = seed % 3 == 2;
     const std::string path =
         draw.one_of({"auto", "rows", "tiles", is_scored ? "tiles" : "segments"});

@@ -131,7 +131,7 @@ def test_a_mistake_in_a_spec_is_located(tmp_path):
         (lambda a, x: ops.spmm(a, x[1:]), r"'B' has the shape .* must be 9 \(K, from 'A'\)"),
         (lambda a, x: ops.spmm(a, x[0]), "needs 2 axes"),
         (lambda a, x: ops.spmm(a, x.tolist()), "'B' must be an array"),
-        (lambda a, x: ops.spmm(a, x.astype(np.int64)), "must be of float16"),
+        (lambda a, x: ops.spmm(a, x.astype(np.int16)), "must be of float16"),
         (lambda a, x: ops.spmm(a, x.astype(">f4")), "DLPack"),
         (lambda a, x: ops.spmm(a * 1j, x), "'A' is c64"),
         (lambda a, x: ops.spmm(a, x.astype(np.int32)), "'A' is f32"),

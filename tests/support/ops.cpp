@@ -67,13 +67,15 @@ HostArray array_of(ScalarType type, const Shape& shape,
 
 harness::Arrays complete_inputs(const Op& op, const Bindings& bindings, harness::Arrays inputs) {
   const auto layouts = op.layouts(bindings);
+  auto bounds = op.index_bounds(bindings);
   for (const Parameter& parameter : op.parameters()) {
     if (parameter.role == Parameter::Role::output || !parameter.has_values ||
         inputs.contains(parameter.name)) {
       continue;
     }
     const Layout& layout = layouts.at(parameter.name);
-    HostArray values = harness::random_array(layout.type, layout.shape, inputs.size());
+    HostArray values =
+        harness::random_array(layout.type, layout.shape, inputs.size(), bounds[parameter.name]);
     // Negative lengths would close a negative cycle, and every graph has a vertex 0.
     for (std::int64_t at = 0; op.name() == "shortest_paths" && at < values.size(); ++at) {
       values.set(at, std::abs(values.get(at)));

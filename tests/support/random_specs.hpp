@@ -33,16 +33,26 @@ class Draw {
   std::string reduction(bool by_column, bool linear) {
     const std::string entry = by_column ? "[k, i" : "[i, k";
     std::vector<std::string> leaves{"A" + entry + "]", "w[k]", "w[i]", "s", "h[b]", "1.5"};
-    std::string message = "X[k, b, n] * " + expression(leaves, 1);
+    if (computes)
+      leaves.insert(leaves.end(),
+                    {"w[id[k]]", "w[(i - k) % M]", "h[kind" + entry + "]]", "A[k, k]"});
+    std::string message =
+        (computes ? one_of({"X[id[k], b, n]", "X[k, b / 2, n]", "X[M - 1 - k, 0, n]"})
+                  : "X[k, b, n]") +
+        " * " + expression(leaves, 1);
+    if (computes && !linear)
+      leaves.insert(leaves.end(), {"Z[k, (n + 1) % N]", "X[i, kind" + entry + "], n]",
+                                   "E" + entry + ", N - 1 - n]"});
     if (!linear) {
       leaves.insert(leaves.end(), {"X[k, b, n]", "X[i, b, n]", "Z[k, n]", "Z[k, n]",
                                    "E" + entry + ", n]", "v[n]"});
       message = one_of({"X[k, b, n]", "Z[k, n]"}) + one_of({" + ", " * "}) + expression(leaves, 3);
     }
     const std::string reducer =
-        linear ? one_of({"sum", "mean"}) : one_of({"sum", "mean", "min", "max"});
+        linear ? one_of({"sum", "mean"})
+               : one_of({"sum", "mean", computes ? "logsumexp" : "min", "max"});
     return fmt::format("{}(k in A[{}]: {}{})", reducer, by_column ? ":, i" : "i", message,
-                       one_of({"", "", ", empty = w[i]"}));
+                       reducer == "logsumexp" ? ", empty = 0" : one_of({"", "", ", empty = w[i]"}));
   }
 
   std::string spec(bool linear) {
@@ -53,11 +63,11 @@ class Draw {
         expression({"r[i, b, n]", "r[i, b, n]", "v[n]", "w[i]", "X[i, b, n]"}, 0);
     return fmt::format(R"(
       op drawn<T>(A: sparse T[M, M], X: T[M, B, N], Z: f32[M, N], E: T[N] like A, w: f32[M],
-                  v: T[N], h: T[B], s: f32) -> (Y: T[M, B, N]) {{
+                  v: T[N], h: T[B], s: f32{}) -> (Y: T[M, B, N]) {{
         let r[i, b < B, n] = {}
         Y[i, b, n] = 3 * r[i, b, n] + {} {}
       }})",
-                       value, epilogue,
+                       computes ? ", id: index[M][M], kind: index[B] like A" : "", value, epilogue,
                        one_of({"", "", "+ mean(d: X[i, b, d])", "+ mean(j: Z[j, n])"}));
   }
 
@@ -97,6 +107,8 @@ class Draw {
             {"slice", one_of({"auto", "auto", "16", "32"})},
             {"threads", one_of({"auto", "32", "128"})}};
   }
+
+  bool computes = false;  ///< Whether `spec` has computed subscripts.
 
  private:
   std::mt19937 random_;

@@ -77,14 +77,14 @@ void EndWriter::prefetch(const Storage& home) {
   if (home.kind == Storage::Kind::workspace) return;
   for_each_member("prefetch", "", 1,
                   [&](FunctionWriter& function, const Member& member, LoopNest&) {
-                    std::vector<Access> volumes;
+                    std::vector<Expr> volumes;
                     const Expr loaded = loaded_by(member, home);
                     walk(loaded, [&](const Expr& part) {
                       const auto* access = part.as<Access>();
                       if (access && std::ssize(access->indices) >= fft_.transform().axes)
-                        intern(volumes, *access);
+                        intern(volumes, part);
                     });
-                    for (const Access& access : volumes)
+                    for (const Expr& access : volumes)
                       function.add(fmt::format("prefetch_to_l2(&{});", function.vector(access)));
                   });
 }
@@ -136,7 +136,7 @@ std::string EndWriter::riders(bool turns, bool ends, std::int64_t sharing, std::
       if (!expr.as<Reduction>()) return std::nullopt;
       return fmt::format("{}.result({})", total_at(nth), kernel_.extent(Extent(count)));
     });
-    finish.add(fmt::format("{} = convert<{}>({});", finish.element({rider.target, rider.indices}),
+    finish.add(fmt::format("{} = convert<{}>({});", finish.element(target_of(rider)),
                            cuda_type(op_.tensors[rider.target].type), finish.value(rider.value)));
     finish.define(fmt::format("void finish{}(const Point& at, const Config::Totals& totals)", nth));
     calls.push_back(fmt::format("finish{}(at, totals);", nth));

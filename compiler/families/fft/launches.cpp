@@ -50,7 +50,8 @@ bool can_use_output(const FftProblem& fft) {
   return std::ranges::all_of(fft.members, [&](const Member& member) {
     const dsl::TensorId target = member.statement.target;
     return op.tensors[target].type == op.working_type(dsl::Kind::complex) &&
-           member.result().kind == dsl::Kind::complex && !member.read_later.contains(target);
+           member.result().kind == dsl::Kind::complex && !member.read_later.contains(target) &&
+           !member.statement.is_cropped();
   });
 }
 

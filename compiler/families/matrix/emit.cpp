@@ -16,9 +16,8 @@ void write_row_and_source(KernelWriter& kernel, const MatrixProblem& matrix, int
   const Op& op = matrix.problem.op;
   Loader row(kernel, matrix.nest, vector);
   for (const Expr& part : matrix.parts.row) {
-    const Access& access = *part.as<Access>();
-    if (matrix.nest.is_vector(access)) {
-      row.add_vector(access);
+    if (matrix.nest.is_vector(part)) {
+      row.add_vector(part);
     } else {
       row.add(cuda_type(op, part.kind), row.function.value(part));
     }
@@ -26,7 +25,7 @@ void write_row_and_source(KernelWriter& kernel, const MatrixProblem& matrix, int
   row.define("Row", "Row load_row(const Point& at)");
 
   Loader source(kernel, matrix.nest, vector);
-  for (const Expr& part : matrix.parts.source) source.add_vector(*part.as<Access>());
+  for (const Expr& part : matrix.parts.source) source.add_vector(part);
   source.define("Source", "Source load_source(const Point& at)");
 }
 
@@ -34,9 +33,8 @@ void write_source_addresses(KernelWriter& kernel, const MatrixProblem& matrix, i
   Loader addresses(kernel, matrix.nest, vector);
   std::vector<std::string> loads;
   for (const Expr& part : matrix.parts.source) {
-    const Access& access = *part.as<Access>();
-    addresses.add(fmt::format("const {}*", addresses.function.vector_type(access.tensor)),
-                  "&" + addresses.function.vector(access));
+    addresses.add(fmt::format("const {}*", addresses.function.vector_type(tensor_of(part))),
+                  "&" + addresses.function.vector(part));
     loads.push_back(fmt::format("addresses.x{}[vectors]", loads.size()));
   }
   addresses.define("Addresses", "Addresses locate_source(const Point& at)");
@@ -49,19 +47,20 @@ void write_accumulate(KernelWriter& kernel, const MatrixProblem& matrix, int vec
   const MessageParts& parts = matrix.parts;
   FunctionWriter function(
       kernel, matrix.nest, vector, [&](const Expr& expr) -> std::optional<std::string> {
-        const auto* access = expr.as<Access>();
+        const TensorId tensor = tensor_of(expr);
         const auto working = [&](std::string widened) {
-          return working_value(matrix.problem.op, std::move(widened), access->tensor);
+          return working_value(matrix.problem.op, std::move(widened), tensor);
         };
         if (const auto x = position_in(parts.source, expr)) {
           return working(fmt::format("source{}[e]", *x));
         }
         if (const auto x = position_in(parts.entry, expr)) {
-          return access ? working(fmt::format("value{}", *x)) : fmt::format("entry.x{}", *x);
+          return tensor != no_id ? working(fmt::format("value{}", *x))
+                                 : fmt::format("entry.x{}", *x);
         }
         if (const auto x = position_in(parts.row, expr)) {
-          return matrix.nest.is_vector(*access) ? working(fmt::format("row.x{}[e]", *x))
-                                                : fmt::format("row.x{}", *x);
+          return matrix.nest.is_vector(expr) ? working(fmt::format("row.x{}[e]", *x))
+                                             : fmt::format("row.x{}", *x);
         }
         return std::nullopt;
       });
@@ -69,7 +68,7 @@ void write_accumulate(KernelWriter& kernel, const MatrixProblem& matrix, int vec
     function.begin_with("at.column = entry.column, at.entry = entry.position;");
   }
   for (std::size_t x = 0; x < parts.entry.size(); ++x) {
-    if (parts.entry[x].as<Access>())
+    if (tensor_of(parts.entry[x]) != no_id)
       function.begin_with(fmt::format("const auto value{0} = widen(entry.x{0});", x));
   }
   for (std::size_t x = 0; x < parts.source.size(); ++x) {
@@ -132,9 +131,9 @@ bool write_entry(KernelWriter& kernel, const MatrixProblem& matrix, std::string_
   const Op& op = matrix.problem.op;
   Loader entry(kernel, matrix.nest, 1, scores);
   for (const Expr& part : matrix.parts.entry) {
-    const auto* access = part.as<Access>();
-    std::string value = access ? entry.function.element(*access) : entry.function.value(part);
-    if (access && op.tensors[access->tensor].on_pattern() && kernel.evicts_first()) {
+    const TensorId tensor = tensor_of(part);
+    std::string value = tensor != no_id ? entry.function.element(part) : entry.function.value(part);
+    if (tensor != no_id && op.tensors[tensor].on_pattern() && kernel.evicts_first()) {
       value = fmt::format("load_once({})", value);
     }
     entry.add(cuda_type(held_type(op, part)), std::move(value));
@@ -198,8 +197,8 @@ void write_stage_source(KernelWriter& kernel, const MatrixProblem& matrix, const
                             matrix.parts.source_bytes(matrix.problem.op, shape.vector)));
   FunctionWriter function(kernel, matrix.nest, shape.vector);
   for (std::size_t x = 0; x < matrix.parts.source.size(); ++x) {
-    function.add(fmt::format("copy_async(staged.x{}, {});", x,
-                             function.vector(*matrix.parts.source[x].as<Access>())));
+    function.add(
+        fmt::format("copy_async(staged.x{}, {});", x, function.vector(matrix.parts.source[x])));
   }
   function.define("void stage_source(Source& staged, const Point& at)");
 }

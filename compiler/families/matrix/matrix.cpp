@@ -193,7 +193,7 @@ class MatrixPlanner {
   }
 
   Schedule explain_dynamic(Program& program, const PathPlanner& path) const {
-    const bool is_single_use = step_.problem.single_use.contains(step_.nest.pattern);
+    const bool is_single_use = step_.problem.is_unseen(step_.nest.pattern);
     if (!is_single_use) step_.decision.chosen_by = Chooser::spec;
     step_.decision.notes.reasons.emplace_back(
         is_single_use ? "The pattern comes with each run, so no other path can take it."

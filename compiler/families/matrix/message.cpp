@@ -23,7 +23,7 @@ int struct_bytes(const std::vector<int>& members) {
 }
 
 void split(const Op& op, const LoopNest& nest, const Expr& expr, MessageParts& parts) {
-  const auto* access = expr.as<Access>();
+  const TensorId tensor = tensor_of(expr);
   const bool by_column = depends_on(expr, nest.column);
   const bool is_closed = nest.is_closed(expr);
   if (nest.is_source(op, expr)) {
@@ -31,15 +31,16 @@ void split(const Op& op, const LoopNest& nest, const Expr& expr, MessageParts& p
   } else if (expr.is(Function::softmax) || contains(nest.scores, expr) ||
              (is_closed && by_column && !nest.is_wide(op, expr))) {
     intern(parts.entry, expr);
-  } else if (access == nullptr) {
+  } else if (tensor != no_id && !by_column && is_closed &&
+             (nest.is_vector(expr) || !nest.is_wide(op, expr))) {
+    if (!op.tensors[tensor].is_scalar_input()) intern(parts.row, expr);
+  } else {
     const auto* loop = expr.as<Reduction>();
-    parts.carries_place |= loop && loop->domain.anchor() == nest.column;
+    const bool is_listed = expr.as<Access>() || expr.as<Position>() ||
+                           (tensor != no_id && op.tensors[tensor].on_pattern());
+    parts.carries_place |=
+        (loop && loop->domain.anchor() == nest.column) || (is_listed && by_column);
     for (const Expr& operand : expr.operands) split(op, nest, operand, parts);
-  } else if (by_column) {
-    parts.carries_place = true;
-  } else if (is_closed && !op.tensors[access->tensor].is_scalar_input() &&
-             (nest.is_vector(*access) || !nest.is_wide(op, expr))) {
-    intern(parts.row, expr);
   }
 }
 
@@ -51,7 +52,7 @@ class Factoring {
   // False if `expr` has a factor that is none of the three.
   bool add(const Expr& expr, Function how = Function::multiply) {
     if (nest_.is_source(op_, expr)) {
-      return !std::exchange(dense, *expr.as<Access>()) && how == Function::multiply;
+      return !std::exchange(dense, expr) && how == Function::multiply;
     }
     const bool is_wide =
         !expr.is(Function::softmax) && !contains(nest_.scores, expr) && nest_.is_wide(op_, expr);
@@ -70,7 +71,7 @@ class Factoring {
 
   static bool is_one(const Expr& expr) { return expr == Expr{Number{1, true}}; }
 
-  std::optional<Access> dense;
+  std::optional<Expr> dense;
   Expr weight{Number{1, true}};
   Expr scale{Number{1, true}};
 
@@ -100,8 +101,7 @@ void move_row_factors(const LoopNest& nest, Expr& weight, Expr& scale) {
 }  // namespace
 
 ScalarType held_type(const Op& op, const Expr& part) {
-  const auto* access = part.as<Access>();
-  return access ? op.tensors[access->tensor].type : op.working_type(part.kind);
+  return tensor_of(part) != no_id ? op.tensors[tensor_of(part)].type : op.working_type(part.kind);
 }
 
 int MessageParts::entry_bytes(const Op& op) const {
@@ -139,7 +139,7 @@ int total_bytes(const Op& op, const LoopNest& nest) {
   for (const Expr& reduction : nest.reductions) {
     const Reducer reducer = reduction.as<Reduction>()->reducer;
     const bool has_carries = reducer == Reducer::sum && reduction.kind == Kind::wide;
-    count += reducer == Reducer::exp_sum || has_carries ? 2 : 1;
+    count += reducer == Reducer::exp_sum || reducer == Reducer::logsumexp || has_carries ? 2 : 1;
     largest = std::max<int>(largest, size_of(op.working_type(reduction.kind)));
   }
   return count * largest;
@@ -150,7 +150,8 @@ std::optional<Factors> factorise(const Op& op, const LoopNest& nest, const Expr&
   const Reducer reducer = reduction.as<Reduction>()->reducer;
   Factoring factors(op, nest);
   if (reducer != Reducer::sum && reducer != Reducer::mean) {
-    why_not = "tensor cores only add, and this is a min or max";
+    why_not = is_extreme(reducer) ? "tensor cores only add, and this is a min or max"
+                                  : "tensor cores only add";
   } else if (op.working_type(reduction.kind) != ScalarType::f32) {
     why_not = fmt::format(
         "tensor cores take f16, bf16 and f32, and this is {}",

@@ -10,9 +10,9 @@ namespace spartile::compiler {
 
 /// The parts of a nest's messages that a kernel fetches ahead, as templates/matrix/slab.cuh lists.
 struct MessageParts {
-  std::vector<dsl::Expr> row;    ///< Accesses.
+  std::vector<dsl::Expr> row;    ///< Reads.
   std::vector<dsl::Expr> entry;  ///< The largest expressions that vary by entry and not by feature.
-  std::vector<dsl::Expr> source;  ///< Accesses.
+  std::vector<dsl::Expr> source;  ///< Reads.
   /// Some other access needs the entry's column or position, so `Entry` carries those too.
   bool carries_place = false;
 
@@ -35,7 +35,7 @@ int total_bytes(const dsl::Op& op, const LoopNest& nest);
 
 /// A sum, as a product that tensor cores can take.
 struct Factors {
-  dsl::Access gathered;
+  dsl::Expr gathered;
   dsl::Expr by_entry;    ///< The same for every feature.
   dsl::Expr by_feature;  ///< The same for every entry of a row.
 };
@@ -49,7 +49,7 @@ std::optional<Factors> factorise(const dsl::Op& op, const LoopNest& nest,
 /// A message of the form weight × source × scale, which tensor cores can take.
 struct LinearMessage {
   dsl::Expr weight;  ///< The same for every feature.
-  dsl::Access dense;
+  dsl::Expr dense;
   dsl::Expr scale;  ///< The same for every entry of a row.
   ScalarType weight_type;
 };

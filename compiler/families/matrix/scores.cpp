@@ -21,7 +21,7 @@ std::vector<DotScore> as_dots(const Op& op, const LoopNest& nest, std::string& w
     dots.push_back({factors->by_feature, factors->gathered, factors->by_entry,
                     operand_type(op, factors->by_feature, factors->gathered)});
   }
-  if (op.tensors[dots.front().right.tensor].type != op.tensors[dots.back().right.tensor].type) {
+  if (held_type(op, dots.front().right) != held_type(op, dots.back().right)) {
     why_not = "the dot products gather rows of different types";
     return {};
   }
@@ -41,9 +41,8 @@ Scoring::Scoring(const Problem& problem, const LoopNest& nest)
   if (problem.varies(depth_extent()) && !is_checked) vector_ = 1;
   for (const Expr& score : nest_.reductions) {
     walk(score.operands[0], [&](const Expr& part) {
-      const auto* access = part.as<Access>();
-      if (access == nullptr || !nest_.is_vector(*access) || !nest_.is_closed(part)) return;
-      intern(contains(access->indices, nest_.column) ? right_ : left_, part);
+      if (nest_.is_vector(part) && nest_.is_closed(part))
+        intern(depends_on(part, nest_.column) ? right_ : left_, part);
     });
   }
 }
@@ -55,8 +54,7 @@ int Scoring::bytes_of(const std::vector<Expr>& accesses) const {
 }
 
 bool Scoring::gathers(TensorId tensor) const {
-  return std::ranges::any_of(right_,
-                             [&](const Expr& each) { return each.as<Access>()->tensor == tensor; });
+  return std::ranges::any_of(right_, [&](const Expr& each) { return tensor_of(each) == tensor; });
 }
 
 double Scoring::instructions() const {
@@ -86,7 +84,7 @@ void Scoring::write(KernelWriter& kernel, int vector) const {
   const auto write_side = [&](const std::vector<Expr>& accesses, std::string_view type,
                               std::string_view name) {
     Loader loader(kernel, nest_, vector);
-    for (const Expr& access : accesses) loader.add_vector(*access.as<Access>());
+    for (const Expr& access : accesses) loader.add_vector(access);
     loader.define(type, fmt::format("{} load_{}(const Point& at)", type, name));
   };
   write_side(left_, "Left", "left");
@@ -101,7 +99,7 @@ void Scoring::write_score(KernelWriter& kernel, int vector) const {
         const auto x = position_in(is_left ? left_ : right_, expr);
         if (!x) return std::nullopt;
         return working_value(problem_.op, fmt::format("{}.x{}[e]", is_left ? "left" : "right", *x),
-                             expr.as<Access>()->tensor);
+                             tensor_of(expr));
       });
   std::vector<std::string> terms;
   terms.reserve(nest_.reductions.size());
@@ -115,7 +113,7 @@ void Scoring::write_score(KernelWriter& kernel, int vector) const {
 void Scoring::write_dots(KernelWriter& kernel, std::span<const DotScore> dots, int slice) const {
   const Op& op = problem_.op;
   kernel.alias("Left", cuda_type(dots.front().left_type));
-  kernel.alias("Right", cuda_type(op.tensors[dots.front().right.tensor].type));
+  kernel.alias("Right", cuda_type(held_type(op, dots.front().right)));
   kernel.constant("dots", dots.size());
   kernel.constant("depth_slice", slice);
   kernel.constant("whole_slices",
@@ -123,10 +121,8 @@ void Scoring::write_dots(KernelWriter& kernel, std::span<const DotScore> dots, i
 
   FunctionWriter left(kernel, nest_, vector_);
   left.return_nth(dots, [&](const DotScore& dot) {
-    const auto* stored = dot.left.as<Access>();
-    if (stored && nest_.is_vector(*stored) && op.tensors[stored->tensor].type == dot.left_type) {
-      return left.vector(*stored);
-    }
+    if (nest_.is_vector(dot.left) && held_type(op, dot.left) == dot.left_type)
+      return left.vector(dot.left);
     return fmt::format("Vector<Config::Left, {}>::from([&](int e) {{ return {}; }})", vector_,
                        left.value(dot.left));
   });

@@ -9,7 +9,7 @@ namespace spartile::compiler {
 /// A score of the form factor × sum(d: left × right), which tensor cores can take.
 struct DotScore {
   dsl::Expr left;  ///< The same for every entry of a row.
-  dsl::Access right;
+  dsl::Expr right;
   dsl::Expr factor;      ///< The same for the whole depth.
   ScalarType left_type;  ///< That of `right` if it holds `left` exactly, and otherwise f32.
 };

@@ -74,7 +74,7 @@ LaneWork::LaneWork(const MatrixProblem& matrix, const LaneShape& shape)
   if (!matrix.scoring) return;
   row_bytes += matrix.scoring->depth() * matrix.scoring->right_bytes();
   for (const Expr& source : matrix.parts.source) {
-    if (!matrix.scoring->gathers(source.as<dsl::Access>()->tensor)) continue;
+    if (!matrix.scoring->gathers(tensor_of(source))) continue;
     repeated_bytes +=
         std::min<double>(shape.slice(), matrix.width) * size_of(held_type(op, source));
   }

@@ -110,7 +110,7 @@ class TraversalWriter {
 
   void write_store(KernelWriter& kernel, const Access& target, std::string_view signature) const {
     FunctionWriter store(kernel, nest_, 1);
-    store.add(fmt::format("{} = convert<{}>(value);", store.element(target),
+    store.add(fmt::format("{} = convert<{}>(value);", store.element({target}),
                           cuda_type(problem_.op.tensors[target.tensor].type)));
     store.define(fmt::format("void {}", signature));
   }

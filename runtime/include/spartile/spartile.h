@@ -42,7 +42,9 @@ enum {
   SPARTILE_F64 = 4,
   SPARTILE_I32 = 5,
   SPARTILE_C64 = 6,
-  SPARTILE_C128 = 7
+  SPARTILE_C128 = 7,
+  SPARTILE_I64 = 8,
+  SPARTILE_BOOL = 9 /* One byte, which is 0 or 1. */
 };
 
 typedef int32_t spartile_device;

@@ -65,6 +65,7 @@ struct Parameter {
   std::string gradient_of;
   bool is_graph = false;         ///< A sparse input whose edges go from its rows to its columns.
   bool holds_positions = false;  ///< It is declared `position like` its pattern.
+  bool holds_indices = false;    ///< It is declared as an `index`.
 };
 
 /// What a run must pass for a parameter.
@@ -107,6 +108,8 @@ class SPARTILE_API Op {
 
   /// The types to which its typed `let`s round their values.
   std::vector<ScalarType> let_types(const Bindings& bindings) const;
+  /// For each array of indices, what its values must lie below.
+  std::map<std::string, std::int64_t> index_bounds(const Bindings& bindings) const;
 
   /// The voxels that a parameter stands for. Strided ones that are not bound are made now.
   Voxels voxels(const std::string& name, const Bindings& bindings) const;

@@ -27,7 +27,7 @@ void write_channels(KernelWriter& kernel, std::string_view name, const Access& a
                       .feature = access.indices.back(),
                       .batch = {access.indices.begin() + 1, access.indices.end() - 1}};
   FunctionWriter function(kernel, nest, vector);
-  function.add(fmt::format("return {};", function.vector(access)));
+  function.add(fmt::format("return {};", function.vector({access})));
   function.define(fmt::format("const auto& {}(const Point& at)", name));
 }
 

@@ -38,7 +38,7 @@ class GemmWriter {
         layer_(layer),
         config_(config),
         layout_{layer, config, dense_type(),
-                operand_type(op_, convolution.weight, convolution.input), layer.taps} {
+                operand_type(op_, convolution.weight, {convolution.input}), layer.taps} {
     if (!convolution.window) return;
     map_ = map_structure(program, problem, *convolution.window);
     measure_map(program, problem, *map_);  // So that a bundle has its kernel.
@@ -178,7 +178,7 @@ Layer measure_layer(const StepProblem& step, const Convolution& convolution,
   const Extent& channels = op.indices[convolution.input.indices.back()].range;
   const Packing packing = packing_of(problem, convolution);
   const ScalarType dense = op.tensors[convolution.input.tensor].type;
-  const ScalarType weight = operand_type(op, convolution.weight, convolution.input);
+  const ScalarType weight = operand_type(op, convolution.weight, {convolution.input});
   const Statement& statement = step.nest.statements.front();
   const int taps = convolution.window ? problem.window(convolution.window->window).taps() : 1;
   Layer layer{

@@ -14,8 +14,8 @@ namespace {
 
 // The 16-bit type that holds every value of `expr`, or else f32. It is nothing if any would.
 std::optional<ScalarType> exact_type(const Op& op, const Expr& expr) {
-  if (const auto* access = expr.as<Access>()) {
-    const ScalarType type = op.tensors[access->tensor].type;
+  if (tensor_of(expr) != no_id) {
+    const ScalarType type = op.tensors[tensor_of(expr)].type;
     return size_of(type) == 2 ? type : ScalarType::f32;
   }
   if (expr == zero_of(Kind::real)) return std::nullopt;
@@ -70,9 +70,8 @@ int ProductSpace::vector_along(Product::Axis axis, int most) const {
 
 Operand ProductSpace::operand(const Expr& value, Product::Axis axis) const {
   const ScalarType type = exact_type(problem.op, value).value_or(ScalarType::f32);
-  const auto* access = value.as<Access>();
   return {value, axis, type, vector_along(axis, static_cast<int>(16 / size_of(type))),
-          !access || access->indices.empty() || !nest_along(axis, value).is_vector(*access)};
+          !nest_along(axis, value).is_vector(value)};
 }
 
 Operand ProductSpace::left() const {
@@ -176,7 +175,7 @@ void ProductSpace::write_operand(KernelWriter& kernel, std::string_view name,
                    ? fmt::format("return Vector<{}, {}>::from([&](int e) {{ return {}; }});",
                                  cuda_type(operand.type), operand.vector,
                                  function.value(operand.value))
-                   : fmt::format("return {};", function.vector(*operand.value.as<Access>())));
+                   : fmt::format("return {};", function.vector(operand.value)));
   function.define(
       fmt::format("{} {}(const Point& at)", operand.is_computed ? "auto" : "const auto&", name));
 }

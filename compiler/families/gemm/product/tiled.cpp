@@ -153,7 +153,10 @@ Variant TiledProduct::write(Program& program) const {
   BufferId partials = no_id;
   if (reduces) {
     // A sum of 64-bit integers has the largest totals.
-    const int total_bytes = space_.whole.reduction->kind == Kind::real ? 4 : 16;
+    const Expr& total = *space_.whole.reduction;
+    const int total_bytes = total.kind != Kind::real                               ? 16
+                            : total.as<Reduction>()->reducer == Reducer::logsumexp ? 8
+                                                                                   : 4;
     partials =
         program.add_scratch(2 * layer_.packs * ceil_div(space_.value(Product::rows), run_entries) *
                             layer_.features * total_bytes);

@@ -25,11 +25,10 @@ std::size_t narrowest_term(const dsl::Op& op, const LoopNest& nest) {
   std::size_t bytes = SIZE_MAX;
   for (const dsl::Expr& reduction : nest.reductions) {
     walk(reduction.operands[0], [&](const dsl::Expr& part) {
-      const auto* access = part.as<dsl::Access>();
       if (part.as<dsl::Reduction>()) bytes = 0;
-      if (!access || !contains(access->indices, nest.column)) return;
-      bytes = along_terms(nest).is_vector(*access)
-                  ? std::min(bytes, size_of(op.tensors[access->tensor].type))
+      if (tensor_of(part) == dsl::no_id || !depends_on(part, nest.column)) return;
+      bytes = along_terms(nest).is_vector(part)
+                  ? std::min(bytes, std::max<std::size_t>(size_of(held_type(op, part)), 2))
                   : 0;
     });
   }

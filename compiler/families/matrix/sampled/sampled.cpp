@@ -6,6 +6,7 @@
 #include "compiler/families/matrix/emit.hpp"
 #include "compiler/families/matrix/sampled/strip_format.hpp"
 #include "compiler/families/matrix/work.hpp"
+#include "compiler/lower/lower.hpp"
 
 namespace spartile::compiler {
 namespace {
@@ -30,8 +31,7 @@ void write_sampled_op(KernelWriter& kernel, const MatrixProblem& matrix,
     const std::string type = cuda_type(matrix.problem.op.tensors[statement.target].type);
     results.add(type,
                 fmt::format("convert<{}>({})", type, results.function.value(statement.value)));
-    store.add(fmt::format("{} = results.x{};", store.element({statement.target, statement.indices}),
-                          x++));
+    store.add(fmt::format("{} = results.x{};", store.element(target_of(statement)), x++));
   }
   results.define("Results", "Results evaluate(const Point& at, const Scores& scores)");
   store.define("void store(const Point& at, const Results& results)");
@@ -221,7 +221,7 @@ class SampledTilesPath final : public PathPlanner {
         entries / warp_size * lanes.finish.store_bytes + runs * sector_bytes / 2;
     work.shared_wavefronts = 2 * gathered / 128 + 40 * batch * strips + entries / 4;
     add_flops(work, 2 * batch * panels.tiles * strip_rows * tile_columns * depth,
-              dots_.front().left_type, matrix_.problem.op.tensors[dots_.front().right.tensor].type,
+              dots_.front().left_type, held_type(matrix_.problem.op, dots_.front().right),
               strips_.exact);
     work.dram_bytes = dram_bytes(matrix_, ordering, batch * row_bytes, index_bytes);
     return {work};
@@ -258,9 +258,7 @@ class SampledTilesPath final : public PathPlanner {
     const int least = dots_.front().left_type == ScalarType::f32 ? 96 : 64;
     return least + strip_tiles * 8 * static_cast<int>(dots_.size());
   }
-  int element_bytes() const {
-    return size_of(matrix_.problem.op.tensors[dots_.front().right.tensor].type);
-  }
+  int element_bytes() const { return size_of(held_type(matrix_.problem.op, dots_.front().right)); }
 
   // What each warp has, if they all run at once.
   std::int64_t share_of(std::int64_t count) const {
@@ -313,7 +311,7 @@ Proposal propose_sampled_tiles(const MatrixProblem& matrix, const MatrixSchedule
     return {nullptr, fmt::format("a row has over {} entries", Sample::longest_row)};
   }
   // From one step of 64 bytes up.
-  const int step = 64 / size_of(op.tensors[dots.front().right.tensor].type);
+  const int step = 64 / size_of(held_type(op, dots.front().right));
   const int most =
       std::clamp(asked.slice.value_or(dots.size() == 1 ? 2 * step : step), step, 4 * step);
   const StripConfig strips{rows_of(*asked.tile),

@@ -14,7 +14,7 @@ class PackedWeights final : public TileWeights {
   std::string kernel_name() const override { return "tiles"; }
 
   int row_bytes(int slice) const override {
-    return slice * size_of(matrix_.problem.op.tensors[linear_.dense.tensor].type);
+    return slice * size_of(held_type(matrix_.problem.op, linear_.dense));
   }
 
   int own_bytes(int tile_rows) const override {

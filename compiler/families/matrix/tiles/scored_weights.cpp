@@ -18,7 +18,7 @@ WeightKind weight_kind(const dsl::Expr& weight) {
 // more than rounding an output to that type does.
 ScalarType weight_type(const dsl::Op& op, const LoopNest& nest,
                        std::span<const LinearMessage> products) {
-  const ScalarType dense_type = op.tensors[products.front().dense.tensor].type;
+  const ScalarType dense_type = held_type(op, products.front().dense);
   const auto has_softmax = [](const LinearMessage& sum) {
     bool found = false;
     walk(sum.weight, [&](const dsl::Expr& part) { found |= weight_kind(part) != WeightKind::any; });
@@ -131,16 +131,14 @@ class ScoredWeights final : public TileWeights {
   }
 
  private:
-  ScalarType type_of(const dsl::Access& access) const {
-    return matrix_.problem.op.tensors[access.tensor].type;
-  }
+  ScalarType type_of(const dsl::Expr& read) const { return held_type(matrix_.problem.op, read); }
 
   bool lists_entries() const { return reads_entries(matrix_.problem.op, matrix_.nest.reductions); }
 
   // The dot product that gathers the same rows as a sum does, or the number of dot products.
   std::size_t key_of(const LinearMessage& sum) const {
-    dsl::Access key = sum.dense;
-    key.indices.back() = matrix_.nest.depth;
+    dsl::Expr key = sum.dense;
+    rename_indices(key, {matrix_.nest.feature}, {matrix_.nest.depth});
     return std::ranges::find(dots_, key, &DotScore::right) - dots_.begin();
   }
 
@@ -214,8 +212,7 @@ std::unique_ptr<TileWeights> scored_weights(const MatrixProblem& matrix, std::st
     if (products.empty()) return nullptr;
     const ScalarType type = weight_type(op, nest, products);
     for (LinearMessage& sum : products) sum.weight_type = type;
-    if (op.tensors[products.front().dense.tensor].type !=
-        op.tensors[products.back().dense.tensor].type) {
+    if (held_type(op, products.front().dense) != held_type(op, products.back().dense)) {
       why_not = "the sums gather rows of different types";
     }
   } else if (std::ranges::any_of(nest.reductions, [](const dsl::Expr& sum) {
@@ -228,7 +225,7 @@ std::unique_ptr<TileWeights> scored_weights(const MatrixProblem& matrix, std::st
   if (dots.empty()) return nullptr;
 
   // The panel's own rows stay in registers for all of its tiles.
-  const int least = 64 / size_of(op.tensors[dots.front().right.tensor].type);
+  const int least = 64 / size_of(held_type(op, dots.front().right));
   const auto most = static_cast<int>(512 / size_of(dots.front().left_type) / dots.size());
   if (matrix.scoring->depth() > most) {
     why_not = fmt::format("the scores' depth is at most {} here", most);

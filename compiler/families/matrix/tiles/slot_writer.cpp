@@ -38,8 +38,7 @@ void SlotWriter::write_shared_parts(KernelWriter& kernel) const {
   kernel.constant("column_scalars", columns_.size());
   if (!columns_.empty()) {
     FunctionWriter column(kernel, matrix_.nest, 1);
-    column.return_nth(columns_,
-                      [&](const Expr& scalar) { return column.element(*scalar.as<Access>()); });
+    column.return_nth(columns_, [&](const Expr& scalar) { return column.element(scalar); });
     column.define("const float& column_scalar(const Point& at, int n)");
   }
   FunctionWriter softmax = function(kernel, /*has_softmax=*/false);

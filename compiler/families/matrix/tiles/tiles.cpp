@@ -81,7 +81,7 @@ class TilesPath final : public PathPlanner {
   void write_products(KernelWriter& kernel) const {
     const dsl::Op& op = matrix_.problem.op;
     const LinearMessage& first = weights_->products.front();
-    kernel.alias("Dense", cuda_type(op.tensors[first.dense.tensor].type));
+    kernel.alias("Dense", cuda_type(held_type(op, first.dense)));
     kernel.alias("Weight", cuda_type(first.weight_type));
     kernel.constant("promotes", needs_promotion(op, matrix_.nest, most_piece_tiles * tile_columns,
                                                 config_.precision));

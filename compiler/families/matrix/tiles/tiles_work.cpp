@@ -48,7 +48,7 @@ double TilesWork::instructions_per_tile() const {
   double copies = weighing_.depth / elements;
   double products = 0;
   for (const LinearMessage& sum : weights_.products) {
-    const ScalarType dense_type = matrix_.problem.op.tensors[sum.dense.tensor].type;
+    const ScalarType dense_type = held_type(matrix_.problem.op, sum.dense);
     if (copied < weights_.row_bytes(slice)) copies += config_.shape.lanes;
     copied += slice * size_of(dense_type);
     if (sum.weight_type != ScalarType::f32) {
@@ -111,8 +111,8 @@ Work TilesWork::of_lengths(const Lengths& panels, const Balance& balance) const 
   const double flops = 2 * tiles * config_.tile_rows * tile_columns;
   add_flops(work, flops * weighing_.depth, weighing_.left_type, weighing_.right_type, is_exact);
   for (const LinearMessage& sum : weights_.products) {
-    add_flops(work, flops * slice, sum.weight_type,
-              matrix_.problem.op.tensors[sum.dense.tensor].type, is_exact);
+    add_flops(work, flops * slice, sum.weight_type, held_type(matrix_.problem.op, sum.dense),
+              is_exact);
   }
   return work;
 }

@@ -232,7 +232,7 @@ std::string why_not_warpgroups(const MatrixProblem& matrix) {
   std::string why_not;
   const std::optional<LinearMessage> linear = as_linear(op, matrix.nest, why_not);
   if (!linear) return why_not;
-  why_not = why_not_warpgroup_types(op.tensors[linear->dense.tensor].type, linear->weight_type);
+  why_not = why_not_warpgroup_types(held_type(op, linear->dense), linear->weight_type);
   if (why_not.empty() && widest_vector(matrix.problem, matrix.nest) != run_length) {
     return fmt::format("the width must be a multiple of {}, and is {}", run_length, matrix.width);
   }
