@@ -83,11 +83,18 @@ class Library:
         """A copy that DLPack can export, if `array` is of a subclass that it cannot."""
         return array
 
+    def untracked(self, indices: Array) -> Array:
+        """The integers themselves, if a transform that takes derivatives has wrapped them."""
+        return indices
+
     def ones(self, count: int, place: Any, dtype: Any) -> Array:
         return self.module.ones((count,), dtype=dtype, device=place)
 
     def take(self, array: Array, rows: Array) -> Array:
         return self.module.take(array, rows, axis=0)
+
+    def move_axis(self, array: Array, source: int, destination: int) -> Array:
+        return self.module.moveaxis(array, source, destination)
 
     def arange(self, count: int, like: Array) -> Array:
         return self.module.arange(count, dtype=like.dtype, device=like.device)

@@ -118,7 +118,7 @@ def library_of(array: Array, name: str) -> Library:
         return NUMPY
     # Spartile never imports these libraries first: a caller who has their arrays has done so.
     if "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor):
-        return _torch_library()
+        return torch_library()
     if "cupy" in sys.modules and isinstance(array, sys.modules["cupy"].ndarray):
         return _library(Cupy, sys.modules["cupy"], sys.modules["cupy"].ndarray)
     if hasattr(array, "__dlpack__") and hasattr(array, "__array_namespace__"):
@@ -127,7 +127,7 @@ def library_of(array: Array, name: str) -> Library:
     raise InputError(f"'{name}' must be an array, and not a {type(array).__name__}")
 
 
-def _torch_library() -> Library:
+def torch_library() -> Library:
     from spartile._torch import TORCH
 
     return TORCH

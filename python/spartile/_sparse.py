@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+from spartile import _matmul
 from spartile._array_api import Array, Library
 from spartile._errors import InputError
-from spartile._libraries import NUMPY, library_of
+from spartile._libraries import NUMPY, library_of, torch_library
 from spartile._signature import whole_number
 from spartile._topology import Pattern
 from spartile._values import Constants, Values, ones
@@ -24,7 +25,9 @@ class Sparse:
     is planned after it has been reused for a while.
     """
 
+    _pattern: Pattern
     _order: Array  # The caller's entry at each position of the pattern.
+    __array_ufunc__ = None  # So that NumPy leaves `array @ sparse` to `__rmatmul__`.
 
     def __init__(
         self,
@@ -83,11 +86,46 @@ class Sparse:
         self._refresh()
         other = object.__new__(type(self))
         other._clear()
-        other._pattern, other._order, other._constants = self._pattern, self._order, self._constants
+        other._share_pattern(self)
         other._is_edge_index, other._has_two_orders = self._is_edge_index, self._has_two_orders
-        other._transposed_pattern = self._transposed_pattern
         other._set_values(values)
         return other
+
+    @property
+    def T(self) -> Self:
+        """The transpose, with the same values and the same order of entries."""
+        other = object.__new__(type(self))
+        other._clear()
+        other._set_transpose_of(self)
+        return other
+
+    def to(self, device: Any) -> Self:
+        """This matrix as PyTorch's tensors on `device`. It is itself if it is there already."""
+        library, values = torch_library(), self.values
+        try:
+            place = library.module.device(device)
+        except (RuntimeError, TypeError) as error:
+            raise InputError(
+                f"'to' takes one of PyTorch's devices, and not {device!r}. Values take the type of "
+                "each call's dense inputs, and `configure` chooses where the host's arrays run"
+            ) from error
+        own = [*self._pattern.arrays, self._order, values]
+        moved = [None if each is None else library.convert(each, place) for each in own]
+        if all(after is before for after, before in zip(moved, own, strict=True)):
+            return self
+        offsets, indices, order, values = moved
+        other = self.from_csr(offsets, indices, self.shape, values, reuse=self._pattern.reuse)
+        other._order = order
+        other._is_edge_index, other._has_two_orders = self._is_edge_index, self._has_two_orders
+        return other
+
+    def __matmul__(self, dense: Array) -> Array:
+        self._refresh()
+        return _matmul.from_left(self._pattern, self._values_as, dense)
+
+    def __rmatmul__(self, dense: Array) -> Array:
+        self._refresh()
+        return _matmul.from_right(self._pattern, self._values_as, dense)
 
     def __repr__(self) -> str:
         return f"spartile.Sparse(shape={self.shape}, nnz={self.nnz})"
@@ -99,6 +137,8 @@ class Sparse:
         return other
 
     def __getstate__(self) -> tuple[Any, ...]:
+        if self._followed is not None:
+            self._refresh()
         csr = *self._pattern.arrays, self.shape, self._pattern.reuse
         values = None if self._is_tracking else self._values.array
         tensor = self._tensor if self._is_tracking else None
@@ -122,6 +162,17 @@ class Sparse:
         self._transposed_pattern: list[Sparse] = []
         self._transpose: Sparse | None = None  # The same, with this matrix's values.
         self._is_tracking = self._tensor_keeps_values = False
+        self._followed: Sparse | None = None  # The transpose, if that tracks a tensor.
+
+    def _share_pattern(self, other: "Sparse") -> None:
+        self._pattern, self._order, self._constants = other._pattern, other._order, other._constants
+        self._transposed_pattern = other._transposed_pattern
+
+    def _set_transpose_of(self, other: "Sparse") -> None:
+        self._values = Values(other.values)
+        self._share_pattern(other._swapped())
+        self._is_edge_index, self._has_two_orders = other._is_edge_index, other._has_two_orders
+        self._followed = other if other._is_tracking or other._followed is not None else None
 
     def _set_from_csr(
         self,
@@ -166,7 +217,7 @@ class Sparse:
     def _read_tensor(self, reuse: bool | None) -> None:
         is_new, values = self._tracked.read()
         if is_new:
-            self._order, self._constants = None, Constants()
+            self._order, self._constants, self._transposed_pattern = None, Constants(), []
             self._has_two_orders = self._tracked.has_two_orders()
             with library_of(values, "values").making_constants():
                 if csr := self._tracked.csr():
@@ -178,7 +229,9 @@ class Sparse:
     def _refresh(self) -> None:
         """Reads the source again if it is a sparse tensor, which an optimiser changes in place."""
         library = self._pattern.library
-        if self._is_tracking and not (self._tensor_keeps_values and library.is_compiling()):
+        if self._followed is not None:
+            self._set_transpose_of(self._followed)
+        elif self._is_tracking and not (self._tensor_keeps_values and library.is_compiling()):
             library.outside_graphs(self._read_tensor, self._pattern.reuse)
 
     def _set_from_edges(
@@ -227,28 +280,32 @@ class Sparse:
 
     def _for_call(self, is_graph: bool) -> "Sparse":
         """An input declared `graph` sends from its rows, so an edge_index is transposed for it."""
-        if self._is_tracking:
+        if self._is_tracking or self._followed is not None:
             self._refresh()
         if not (is_graph and self._is_edge_index):
             return self
         if self._transpose is not None:
             return self._transpose
-        library = self._pattern.library
-        shared = self._transposed_pattern
-        pattern = shared[0] if shared else self._swap_ends(library)
-        transpose = pattern.with_values(self._values.array)
-        if library.makes_real_arrays():
-            shared[:], self._transpose = [pattern], transpose
+        transpose = self._swapped().with_values(self._values.array)
+        if self._pattern.library.makes_real_arrays():
+            self._transpose = transpose
         return transpose
 
-    def _swap_ends(self, library: Library) -> "Sparse":
+    def _swapped(self) -> "Sparse":
+        """The transposed pattern, without values."""
+        if self._transposed_pattern:
+            return self._transposed_pattern[0]
+        library = self._pattern.library
         offsets, senders = self._pattern.arrays
         with library.making_constants():
             entries = library.arange(senders.shape[0], like=offsets)
             receivers = library.module.searchsorted(offsets, entries, side="right") - 1
             receivers = library.convert(receivers, library.place(senders), senders.dtype)
-            ends = [self._unsorted(library, each, "") for each in (receivers, senders)]
-            return Sparse(library.module.stack(ends), self.shape[::-1], reuse=self._pattern.reuse)
+            ends = [self._in_callers_order(library, each) for each in (receivers, senders)]
+            other = Sparse(library.module.stack(ends), self.shape[::-1], reuse=self._pattern.reuse)
+        if library.makes_real_arrays():
+            self._transposed_pattern[:] = [other]
+        return other
 
     def _values_as(self, library: Library, like: Array, dtype: Any) -> Array:
         """The values in the pattern's order, and on the device of `like`."""
@@ -286,6 +343,9 @@ class Sparse:
 
     def _unsorted(self, library: Library, array: Array, name: str) -> Array:
         self._require_one_order(name)
+        return self._in_callers_order(library, array)
+
+    def _in_callers_order(self, library: Library, array: Array) -> Array:
         if self._order is None:
             return array
         place = library.place(array)

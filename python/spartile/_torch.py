@@ -12,19 +12,18 @@ need no such plan go through its twin, `run_capturable`.
 import contextlib
 import functools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from spartile import _devices, _torch_autograd
+from spartile import _devices, _torch_autograd, _torch_transforms
 from spartile._array_api import LIBRARY_OF_TYPE, Array, Library
 from spartile._calls import Call, as_number
 from spartile._definition import Definition, definition_of
 from spartile._devices import HOST
-from spartile._errors import InputError
 from spartile._signature import Bound
 from spartile._topology import Coordinates, Pattern, Topology
 
@@ -61,6 +60,9 @@ class Torch(Library):
     def take(self, array: Array, rows: Array) -> Array:
         return array.index_select(0, rows)
 
+    def move_axis(self, array: Array, source: int, destination: int) -> Array:
+        return array.movedim(source, destination)  # Its alias `moveaxis` fails under `vmap`.
+
     def copy(self, array: Array) -> Array:
         with self.making_constants():
             return array.clone(memory_format=torch.contiguous_format)
@@ -69,6 +71,11 @@ class Torch(Library):
         if type(array) in LIBRARY_OF_TYPE or self.is_tracing():
             return array
         return torch.empty(array.shape, dtype=array.dtype, device=array.device).copy_(array)
+
+    def untracked(self, indices: Array) -> Array:
+        while not self.is_compiling() and torch._C._functorch.is_gradtrackingtensor(indices):
+            indices = torch._C._functorch.get_unwrapped(indices)
+        return indices
 
     def require(self, conditions: Array, message: str) -> None:
         if conditions.is_cuda or self.is_tracing():
@@ -172,35 +179,38 @@ def _apply(
     topologies: list[Topology], bound: Bound, device: str, op: Definition, values: list[Tensor]
 ) -> list[Tensor]:
     """A call that changes no input, and that autograd records."""
-    if forward_ad._current_level >= 0 and _has_tangents(values):
-        raise InputError(
-            f"'{op.signature.name}' has no forward-mode derivative; use reverse mode, as "
-            "torch.func.jacrev and torch.autograd.functional.jvp do"
-        )
-    if not _needs_dispatcher(values):
+    is_transformed = _torch_transforms.are_active()
+    if not is_transformed and not _needs_dispatcher(values):
         return list(_Eager.apply((topologies, bound, device), op, *values))
     indices = []
-    numbers = []
     for topology in topologies:
         topology.register(TORCH)
         indices += [torch.as_tensor(array) for array in topology.arrays]
-        numbers += topology.numbers
+    if is_transformed:
+        launch = functools.partial(_dispatch, topologies, bound, device)
+        return _torch_transforms.Transformable(op, launch)(indices, values)
+    return _dispatch(topologies, bound, device, op, indices, values)
+
+
+def _dispatch(
+    topologies: list[Topology],
+    bound: Bound,
+    device: str,
+    op: Definition,
+    indices: Sequence[Tensor],
+    values: Sequence[Tensor],
+) -> list[Tensor]:
+    """Calls the operator. `indices` are the topologies' arrays."""
+    numbers = [number for topology in topologies for number in topology.numbers]
     extents = [(name, value) for name, value in bound if not isinstance(value, str)]
     types = [f"{name}={value}" for name, value in bound if isinstance(value, str)]
     names = " ".join([name for name, _ in extents] + types)
+    sizes = [value for _, value in extents]
     run = _run_capturable if _is_capturable(op, topologies) else _run
     outputs: list[Tensor] = run(
-        op.origin, device, indices, numbers, values, names, [value for _, value in extents]
+        op.origin, device, list(indices), numbers, list(values), names, sizes
     )
     return outputs
-
-
-def _has_tangents(values: list[Tensor]) -> bool:
-    """Under a transform, a tangent may be hidden inside the tensor of another."""
-    return torch._C._are_functorch_transforms_active() or any(
-        forward_ad.unpack_dual(value).tangent is not None  # type: ignore[no-untyped-call]
-        for value in values
-    )
 
 
 def _is_capturable(op: Definition, topologies: list[Topology]) -> bool:

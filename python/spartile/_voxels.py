@@ -35,7 +35,7 @@ class Voxels:
             clipped = module.clip(library.plain(coordinates), -(2**31), 2**31 - 1)
             kept = library.convert(clipped, library.place(coordinates), module.int32)
         self._topology = Coordinates(
-            library, kept, None if bounds is None else axes_of(bounds, "bounds")
+            library, library.untracked(kept), None if bounds is None else axes_of(bounds, "bounds")
         )
         self._topology.register(library)
         # For strided voxels, what they were made from.

@@ -116,3 +116,42 @@ def test_a_bad_pattern_is_refused_and_the_next_runs(device, reuse):
     assert_close(
         ops.spmm(Sparse.from_csr(offsets, np.array([0, 2]), (2, 3), reuse=reuse), x), x[::2]
     )
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "coo"])
+def test_products(device, form):
+    source = matrix().asformat(form)
+    a, expected = Sparse(source), source.toarray()
+    for x in dense(9), dense(9, 4), dense(2, 9, 4):
+        assert_close(a @ x, expected @ x)
+    for x in dense(13), dense(4, 13), dense(2, 4, 13):
+        assert_close(x @ a, x @ expected)
+    assert_close(a.T @ dense(13, 4), expected.T @ dense(13, 4))
+    assert_close(a.T.T @ dense(9, 4), expected @ dense(9, 4))
+
+
+def test_products_refuse_what_does_not_fit():
+    a = Sparse(matrix())
+    with pytest.raises(InputError, match=r"needs 9 elements along axis -2.*\(13, 4\)"):
+        a @ dense(13, 4)
+    with pytest.raises(InputError, match="must be an array, and not a Sparse"):
+        a @ a.T
+
+
+def test_a_transpose_shares_values_in_their_order():
+    index, values = edges(), dense(40)
+    a, flipped = Sparse(index, (13, 9), values), Sparse(index[::-1], (9, 13), values)
+    transpose = a.T
+    values *= 2
+    assert transpose.shape == (9, 13) and transpose.values is values
+    assert_close(transpose @ dense(13, 2), flipped @ dense(13, 2))
+    sampled = [ops.sddmm(each, dense(9, 3), dense(13, 3)) for each in (transpose, flipped)]
+    assert_close(*sampled)
+    assert a.with_values(None).T._pattern is transpose._pattern
+
+
+def test_a_transpose_reverses_a_graph():
+    chain = np.array([[0, 1], [1, 2]])
+    for a in Sparse(chain, (3, 3)), Sparse(scipy.sparse.csr_array(([1.0, 1], chain), (3, 3))):
+        assert ops.shortest_paths(a, 0).tolist() == [0, 1, 2]
+        assert ops.shortest_paths(a.T, 2).tolist() == [2, 1, 0]

@@ -4,7 +4,6 @@ import pickle
 
 import pytest
 import torch
-from torch.autograd import forward_ad
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 from torch_geometric import EdgeIndex
@@ -19,30 +18,6 @@ X = torch.linspace(-1, 1, 18).view(9, 2)
 each_layout = pytest.mark.parametrize(
     "layout", [torch.sparse_coo, torch.sparse_csr, torch.sparse_csc], ids=str
 )
-
-
-def with_dual(function):
-    with forward_ad.dual_level():
-        return function(forward_ad.make_dual(X, X))
-
-
-@pytest.mark.parametrize(
-    "differentiate",
-    [
-        lambda function: torch.func.jvp(function, (X,), (X,)),
-        lambda function: torch.func.jacfwd(function)(X),
-        lambda function: torch.func.hessian(lambda x: function(x).square().sum())(X),
-        with_dual,
-    ],
-)
-def test_forward_mode_is_refused_and_spoils_nothing(differentiate):
-    index = DENSE.nonzero().T.flip(0)
-    for a in Sparse(DENSE.to_sparse_csr()), Sparse(index, (9, 9), DENSE[DENSE != 0].numpy()):
-        with pytest.raises(InputError, match="forward-mode"):
-            differentiate(lambda x, a=a: ops.spmm(a, x))
-        assert_close(ops.spmm(a, X), DENSE @ X)
-        tangent = torch.autograd.functional.jvp(lambda x, a=a: ops.spmm(a, x), X, X)[1]
-        assert_close(tangent, DENSE @ X)
 
 
 @each_layout
@@ -185,3 +160,43 @@ def test_voxels_follow_their_indices(mode):
         tensor.indices -= 1
         with pytest.raises(InputError, match="outside"):
             tensor.dense()
+
+
+@each_layout
+def test_products_and_transposes(device, layout):
+    wide = DENSE[:5]
+    a, x = Sparse(wide.to_sparse(layout=layout)), X.clone().requires_grad_()
+    assert_close(a @ x, wide @ x)
+    assert_close(x.T @ a.T, x.T @ wide.T)
+    (gradient,) = torch.autograd.grad((a.T @ (a @ x)).sum(), x)
+    assert_close(gradient, wide.T @ wide @ torch.ones_like(x))
+
+
+@each_layout
+def test_a_transpose_follows_a_sparse_parameter(layout):
+    weights = torch.nn.Parameter(DENSE.to_sparse(layout=layout))
+    transpose = Sparse(weights).T
+    assert_close(transpose @ X, DENSE.T @ X)
+    with torch.no_grad():
+        weights.copy_(2 * DENSE.flip(0).to_sparse(layout=layout))
+    assert_close(ops.spmm(transpose, X), 2 * DENSE.flip(0).T @ X)
+    assert_close(transpose.T @ X, 2 * DENSE.flip(0) @ X)
+
+
+def test_products_in_a_compiled_function():
+    a = Sparse(DENSE.nonzero().T.flip(0), (9, 9), DENSE[DENSE != 0])
+    product = torch.compile(lambda x: a.T @ (a @ x), backend="aot_eager")
+    assert_close(product(X), DENSE.T @ DENSE @ X)
+
+
+def test_to_gives_tensors_in_the_same_order():
+    index, values = edges(9, 9, 30), torch.rand(30).numpy()
+    on_host = Sparse(index, (9, 9), values)
+    moved = on_host.to("cpu")
+    assert torch.equal(moved.values, torch.from_numpy(values))
+    assert_close(moved @ X, on_host @ X)
+    assert ops.shortest_paths(moved, 0).tolist() == ops.shortest_paths(on_host, 0).tolist()
+    assert moved.to(torch.device("cpu")) is moved
+    for wrong in "sim", torch.float16:
+        with pytest.raises(InputError, match="PyTorch's devices"):
+            moved.to(wrong)
