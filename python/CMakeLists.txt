@@ -26,7 +26,7 @@ endif()
 set(package ${CMAKE_CURRENT_BINARY_DIR}/spartile)
 set_target_properties(spartile_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
-file(MAKE_DIRECTORY ${package}/nn)
+file(MAKE_DIRECTORY ${package}/geometric ${package}/nn)
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} spartile/*.py)
 foreach(module ${modules})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${module} ${CMAKE_CURRENT_BINARY_DIR}/${module}
