@@ -307,6 +307,13 @@ class Sparse:
             self._transposed_pattern[:] = [other]
         return other
 
+    def _as_csr(self) -> "Sparse":
+        """The same pattern and plans, with no values, for arrays that are already `_sorted`."""
+        other = self.with_values(None)
+        other._order, other._constants, other._transposed_pattern = None, Constants(), []
+        other._is_edge_index = False
+        return other
+
     def _values_as(self, library: Library, like: Array, dtype: Any) -> Array:
         """The values in the pattern's order, and on the device of `like`."""
         array = self._values.array

@@ -48,7 +48,7 @@ class Aggregation:
         if x.dim() != 2 or dim not in (0, -2):
             nodes, *rest = x.movedim(dim, 0).shape
             matrix = x.movedim(dim, 0).reshape(nodes, math.prod(rest))
-            y = self(aggr, graph, matrix, *others, dim=0, **extents)
+            y: Tensor = self(aggr, graph, matrix, *others, dim=0, **extents)
             return y.reshape(y.shape[0], *rest).movedim(0, dim)
         if aggr in ("min", "max") and _may_be_differentiated(x, *others):
             # A message that is computed equals its stored peak only in the arithmetic's own type.

@@ -45,6 +45,11 @@ def by_relation(
     return shared(_relational, (edge_index, edge_type), shape, relations, flow, splits)
 
 
+def sorted_by_receiver(graph: Sparse, edge_attr: Tensor) -> tuple[Sparse, Tensor]:
+    """Sorting before a linear map widens the features saves each op a copy of the wide ones."""
+    return graph._as_csr(), graph._sorted(TORCH, edge_attr, "edge_attr")
+
+
 def count_edges(edge_index: Tensor) -> int:
     return _checked(edge_index).shape[1]
 

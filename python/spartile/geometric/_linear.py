@@ -31,5 +31,5 @@ class _GlorotLinear(nn.Linear):
         glorot(self.weight)
 
 
-class _LazyGlorotLinear(nn.LazyLinear, _GlorotLinear):  # type: ignore[misc]
+class _LazyGlorotLinear(nn.LazyLinear, _GlorotLinear):
     cls_to_become = _GlorotLinear

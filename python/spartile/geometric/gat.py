@@ -9,7 +9,13 @@ from spartile._errors import InputError
 from spartile._sparse import Sparse
 from spartile.geometric._aggregation import REDUCTIONS
 from spartile.geometric._attention import Attended, Attention, join_heads
-from spartile.geometric._graphs import Shape, check_rows, graph_of, with_self_loops
+from spartile.geometric._graphs import (
+    Shape,
+    check_rows,
+    graph_of,
+    sorted_by_receiver,
+    with_self_loops,
+)
 from spartile.geometric._layer import Channels, Features, Layer, Size, both
 from spartile.geometric._linear import glorot, linear, optional_parameter
 from spartile.geometric.pool import scatter
@@ -96,21 +102,23 @@ class _GraphAttention(Layer):
         return x.view(x.shape[0], self.heads, self.out_channels)
 
     def _edges(
-        self, edge_index: Tensor, edge_attr: Tensor | None, shape: Shape
-    ) -> tuple[Sparse, Tensor, Tensor | None]:
-        """The graph, its edges and their features by head, with any self loops."""
+        self, edge_index: Tensor, edge_attr: Tensor | None, shape: Shape, shows: bool | None
+    ) -> tuple[Sparse, Tensor | None, Tensor | None]:
+        """With any self loops: the graph, its features by head, and any edges to show."""
         looped = with_self_loops(edge_index, shape) if self.add_self_loops else None
         edges = edge_index if looped is None else looped.edge_index
         graph = graph_of(edges, shape)
         if edge_attr is None or self.lin_edge is None:
-            return graph, edges, None
+            return graph, None, edges if shows else None
         check_rows(edge_attr, "edge_attr", edge_index.shape[1])
         features = edge_attr[:, None] if edge_attr.dim() == 1 else edge_attr
         if looped is not None:
             features = features.index_select(0, looped.kept)
             loops = self._loop_features(features, edges[1, : features.shape[0]], shape)
             features = torch.cat([features, loops])
-        return graph, edges, self._split_heads(self.lin_edge(features))
+        if not shows:
+            graph, features = sorted_by_receiver(graph, features)
+        return graph, self._split_heads(self.lin_edge(features)), edges if shows else None
 
     def _loop_features(self, features: Tensor, receivers: Tensor, shape: Shape) -> Tensor:
         if isinstance(self.fill_value, str):
@@ -187,7 +195,7 @@ class GATConv(_GraphAttention):
     ) -> Attended:
         x_source, x_target = self._ends(x)
         shape = self._shape(x_source, x_target, size)
-        graph, edges, edge = self._edges(edge_index, edge_attr, shape)
+        graph, edge, shown = self._edges(edge_index, edge_attr, shape, return_attention_weights)
         source = self._split_heads((self.lin or self.lin_src)(x_source))
         source_score = (source * self.att_src).sum(-1)
         if x_target is None:
@@ -200,8 +208,7 @@ class GATConv(_GraphAttention):
         attention, inputs = _GAT, [source, source_score, target_score]
         if edge is not None and self.att_edge is not None:
             attention, inputs = _GAT_WITH_EDGES, [*inputs, (edge * self.att_edge).sum(-1)]
-        shown_edges = edges if return_attention_weights else None
-        return self._attend(attention, graph, inputs, x_target, shown_edges)
+        return self._attend(attention, graph, inputs, x_target, shown)
 
 
 class GATv2Conv(_GraphAttention):
@@ -246,12 +253,12 @@ class GATv2Conv(_GraphAttention):
             raise InputError("GATv2Conv needs the receivers' features")
         if edge_attr is not None and self.lin_edge is None:
             raise InputError("GATv2Conv takes edge_attr only if it is made with edge_dim")
-        graph, edges, edge = self._edges(edge_index, edge_attr, self._shape(x_source, x_target))
+        shape = self._shape(x_source, x_target)
+        graph, edge, shown = self._edges(edge_index, edge_attr, shape, return_attention_weights)
         source = target = self._split_heads(self.lin_l(x_source))
         if not self.share_weights or x_target is not x_source:
             target = self._split_heads(self.lin_r(x_target))
         attention, inputs = _GATV2, [source, target, self.att[0]]
         if edge is not None:
             attention, inputs = _GATV2_WITH_EDGES, [*inputs, edge]
-        shown_edges = edges if return_attention_weights else None
-        return self._attend(attention, graph, inputs, x_target, shown_edges)
+        return self._attend(attention, graph, inputs, x_target, shown)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from spartile._errors import InputError
 from spartile.geometric._aggregation import NEIGHBOURS, Aggregation
-from spartile.geometric._graphs import graph_of
+from spartile.geometric._graphs import graph_of, sorted_by_receiver
 from spartile.geometric._layer import Features, Layer, Size
 from spartile.geometric._linear import linear
 
@@ -70,6 +70,7 @@ class GINEConv(_Isomorphism):
         graph = graph_of(edge_index, self._shape(source, target, size), self.flow)
         if edge_attr is None:
             raise InputError("GINEConv needs edge_attr")
+        graph, edge_attr = sorted_by_receiver(graph, edge_attr)
         edge = edge_attr if self.lin is None else self.lin(edge_attr)
         if source.dim() != 2 or edge.shape != (graph.nnz, source.shape[1]):
             raise InputError(

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from spartile._errors import InputError
 from spartile.geometric._attention import Attended, Attention, join_heads
-from spartile.geometric._graphs import check_rows, graph_of
+from spartile.geometric._graphs import graph_of, sorted_by_receiver
 from spartile.geometric._layer import Channels, Features, Layer, both
 from spartile.geometric._linear import linear
 
@@ -79,17 +79,18 @@ class TransformerConv(Layer):
         if (edge_attr is None) != (self.lin_edge is None):
             raise InputError("TransformerConv takes edge_attr if, and only if, it has an edge_dim")
         graph = graph_of(edge_index, self._shape(source, target), self.flow)
+        shows = return_attention_weights is not None  # In PyTorch Geometric, False shows them too.
         attention = _TRANSFORMER
         inputs = [self.lin_query(target), self.lin_key(source), self.lin_value(source)]
         if edge_attr is not None and self.lin_edge is not None:
-            check_rows(edge_attr, "edge_attr", graph.nnz)
+            if not shows:
+                graph, edge_attr = sorted_by_receiver(graph, edge_attr)
             attention, inputs = _TRANSFORMER_WITH_EDGES, [*inputs, self.lin_edge(edge_attr)]
         heads, weights = attention(
             graph,
             *[each.view(each.shape[0], self.heads, self.out_channels) for each in inputs],
             dropout=self.dropout if self.training else 0,
-            # PyTorch Geometric's layer returns them for False too.
-            shows=return_attention_weights is not None,
+            shows=shows,
         )
         out = join_heads(heads, self.concat)
         if self.root_weight:
