@@ -26,6 +26,7 @@ class Transformable:
     op: Definition
     launch: Callable[[Definition, Sequence[Tensor], Sequence[Tensor]], list[Tensor]]
 
+    @torch._compile._disable_dynamo  # Dynamo cannot trace a function that has a `jvp`.
     def __call__(self, indices: Sequence[Tensor], values: Sequence[Tensor]) -> list[Tensor]:
         return list(_Function.apply(self, *values, *indices))
 

@@ -12,7 +12,7 @@ import torch
 from torch.testing import assert_close
 
 import spartile
-from spartile import Sparse, Voxels, ops
+from spartile import Sparse, Voxels, geometric, ops
 from support import HAS_GPU, cloud, edges, matrix
 
 PLACE = "cuda" if HAS_GPU else "cpu"
@@ -187,3 +187,19 @@ def test_bench_has_a_time_and_a_peer_just_on_a_gpu():
     result = ops.spmm.bench(Sparse(edge_index(), (ROWS, COLUMNS)), random(COLUMNS, 64), budget=0.1)
     assert result["measured"] == HAS_GPU
     assert (result["peer"] is not None) == HAS_GPU, result["why_no_peer"]
+
+
+def test_a_matrix_moves_to_the_device_and_back():
+    index, x = edge_index(), random(COLUMNS, 8)
+    moved = Sparse(index.cpu().numpy(), (ROWS, COLUMNS)).to(PLACE)
+    assert moved.to(PLACE) is moved
+    assert_close(moved @ x, product(index, x))
+    assert_close(moved.to("cpu") @ x.cpu(), product(index, x).cpu())
+
+
+def test_a_layer_follows_its_edges_on_the_device():
+    layer = geometric.GINConv(torch.nn.Identity()).to(PLACE)
+    index, x = edge_index(), random(COLUMNS, 8)
+    for seed in 1, 2:
+        assert_close(layer((x, None), index, (COLUMNS, ROWS)), product(index, x))
+        index.copy_(edge_index(seed))
