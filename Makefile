@@ -47,6 +47,7 @@ bench-python:
 	$(build) --target spartile_python
 	$(python_with_torch) bench/python/from_python.py $(MATRICES)
 	$(python_with_torch) bench/python/beside_scipy.py
+	$(python_with_torch) bench/python/training.py --device=cpu
 
 gpu-kit:
 	@scripts/setup.sh test bench kit

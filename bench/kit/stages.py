@@ -138,6 +138,13 @@ def python(context: Context) -> None:
         context.runner.run([timing], context.deadline)
 
 
+def training(context: Context) -> None:
+    command = [*PYTHON, "bench/python/training.py", f"--device={context.device}"]
+    command += ["--small"] if context.is_rehearsal else []
+    timing = Command("training steps beside PyG", command, seconds=3600, is_shown=True)
+    context.runner.run([timing], context.deadline)
+
+
 def counters(context: Context) -> None:
     command = [*PYTHON, "bench/counters.py", "--bin=bin"]
     command.append(f"--out={context.runner.folder / 'counters.tsv'}")
@@ -166,5 +173,6 @@ STAGES: dict[str, tuple[Callable[[Context], None], int]] = {
     "bench": (bench, 510),
     "python": (python, 300),
     "counters": (counters, 270),
+    "training": (training, 300),
     "time": (time_one, 510),
 }

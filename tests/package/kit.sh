@@ -14,8 +14,8 @@ rehearse() { "moved kit/run.sh" --rehearse --most-cases 2 results "$@"; }
 unpacked() { tar -xzOf "results/$1.tar.gz" "$1/$2"; }
 set -x
 
-for stage in tests bench python counters; do rehearse $stage; done
-[[ $(ls results | wc -l) == 4 ]]
+for stage in tests bench python counters training; do rehearse $stage; done
+[[ $(ls results | wc -l) == 5 ]]
 grep -qi 'transform' "moved kit/cases/sanitize"
 report=$(unpacked bench bench.md)
 for part in cuSPARSE cuFFT unfused 'Over flat code' 'Tuning one op'; do
