@@ -3,6 +3,7 @@
 import copy
 import gc
 import pickle
+import re
 import weakref
 
 import pytest
@@ -13,7 +14,7 @@ from torch_geometric import EdgeIndex
 
 from spartile import geometric
 from spartile.geometric import _graphs, _sharing
-from support import edges
+from support import ROOT, edges
 
 NODES = 11
 X = torch.linspace(-3, 3, NODES * 6).view(NODES, 6).sin()
@@ -73,6 +74,7 @@ def test_it_says_what_it_left(edge_index):
     assert model[-1] is model[-2] and kinds(model[-1:]) == ["spartile"] and not model[-1].training
 
 
+@pytest.mark.filterwarnings("ignore:There exist node types")
 def test_containers_and_lazy_layers(edge_index):
     hetero = pyg.HeteroConv({("a", "to", "b"): pyg.SAGEConv((-1, -1), 4)})
     chain = pyg.Sequential("x, edges", [(pyg.GCNConv(-1, 4), "x, edges -> x"), torch.nn.ReLU()])
@@ -135,3 +137,11 @@ def test_graphs_die_with_their_edges():
     assert graph() is geometric.graph_of(edge_index, (NODES, NODES))
     del edge_index
     assert graph() is None and len(_sharing._entries) == before
+
+
+def test_the_manual():
+    page = (ROOT / "docs/geometric.md").read_text()
+    examples = re.findall(r"^```python\n(.*?)^```$", page, re.MULTILINE | re.DOTALL)
+    names = {}
+    exec("\n".join(examples), names)
+    assert kinds(names["model"].convs) == ["spartile"] * 2
