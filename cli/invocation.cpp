@@ -136,7 +136,8 @@ Invocation::Invocation(const Options& options)
   for (const auto& [name, type] : file_types_) bindings.emplace(name, type);
 
   for (const Parameter& parameter : op.parameters()) {
-    if (parameter.form == Parameter::Form::sparse && !matrices_.contains(parameter.name)) {
+    if (parameter.form == Parameter::Form::sparse && parameter.factors.empty() &&
+        !matrices_.contains(parameter.name)) {
       reject(
           "the sparse input '{0}' is not bound; add {0}=FILE.mtx, or a generator such as "
           "{0}=gen:fem:16",
@@ -147,6 +148,7 @@ Invocation::Invocation(const Options& options)
     reject("--undirected and --columns are for sparse inputs, and '{}' has none", op.name());
   }
   bind_voxels();
+  bind_products();
   layouts = op.layouts(bindings);
   for (const Parameter& parameter : op.parameters()) {
     const auto own = matrices_.find(parameter.name);
@@ -162,6 +164,19 @@ Invocation::Invocation(const Options& options)
 const Runtime& Invocation::runtime() const {
   if (!runtime_) runtime_.emplace(runtime_options(options_));
   return *runtime_;
+}
+
+void Invocation::bind_products() {
+  for (const Parameter& parameter : op.parameters()) {
+    if (parameter.factors.empty() || matrices_.contains(parameter.name)) continue;
+    const Pattern pattern = op.pattern(parameter.name, bindings);
+    const std::span offsets = pattern.offsets(), columns = pattern.column_indices();
+    bindings.emplace(parameter.name, pattern);
+    matrices_.emplace(parameter.name, SparseMatrix{{static_cast<std::int32_t>(pattern.columns()),
+                                                    {offsets.begin(), offsets.end()},
+                                                    {columns.begin(), columns.end()}},
+                                                   {ScalarType::f32, {0}}});
+  }
 }
 
 void Invocation::bind_voxels() {

@@ -54,6 +54,7 @@ class Invocation {
   void bind(const std::string& name, const std::string& value);
   void read_tensor(const Parameter& parameter, const std::string& source);
   void bind_voxels();
+  void bind_products();
 
   const Options& options_;
   mutable std::optional<Runtime> runtime_;

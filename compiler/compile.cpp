@@ -73,7 +73,10 @@ double sparse_work(const Problem& problem, const LoopNest& nest) {
     return work * extent_of(sum.convolution ? sum.convolution->feature
                                             : sum.gradient->inner.indices.back());
   }
-  if (!nest.is_sparse()) return 0;
+  if (!nest.is_sparse())
+    return intersection_in(nest.statements.front())
+               ? problem.element_count(nest.statements.front().target)
+               : 0;
   double work = problem.value_of(problem.entry_count(nest.pattern)) + 1.0;
   for (const dsl::IndexId index : nest.statements.front().indices) {
     if (index != nest.row && index != nest.column) work *= extent_of(index);
@@ -89,14 +92,14 @@ void check_grids(const Program& program) {
   });
 }
 
-// `joins` lets sums and other transforms share a transform's launches.
+// `joins` lets sums, scalars and like transforms share other statements' launches.
 Lowered finish_lowering(Problem problem, bool joins) {
   lower_softmaxes(problem.op);
   name_voxel_operands(problem.op);
   share_voxel_sums(problem.op);
   std::vector<Staged> staged = stage_matrices(problem.op, problem.column_major);
   fuse_transforms(problem);
-  std::vector<LoopNest> nests = form_loop_nests(problem.op);
+  std::vector<LoopNest> nests = form_loop_nests(problem, joins);
   if (joins) group_transforms(problem, nests);
   return {std::move(problem), std::move(staged), std::move(nests)};
 }
@@ -106,8 +109,9 @@ std::vector<Lowered> ways_to_lower(Problem problem, bool joins) {
   simplify(problem, problem.proves_bounds);
   if (joins) attach_riders(problem);
   name_gathered(problem.op);
+  separate_intersections(problem.op);
   separate_products(problem);
-  hoist_reductions(problem);
+  hoist_reductions(problem, /*keeps_totals=*/joins);
   share_lets(problem.op);
   join_products(problem);
   std::vector<Lowered> ways;

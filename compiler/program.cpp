@@ -12,7 +12,7 @@ std::int64_t Count::evaluate(const dsl::ExtentValues& extents) const {
       product = INT64_MAX;
     }
   }
-  return product / divisor + (product % divisor != 0);
+  return std::max(product / divisor + (product % divisor != 0), least);
 }
 
 std::vector<std::size_t> Program::chosen_steps() const {
@@ -46,6 +46,22 @@ LineBuffers& Program::lines_of(dsl::TensorId pattern, bool by_column, IndexedOn 
   return found->second = {add_array(std::move(flipped.pattern.offsets)),
                           add_array(std::move(flipped.pattern.columns)),
                           add_array(std::move(flipped.entries))};
+}
+
+LineBuffers Program::sorted_lines_of(dsl::TensorId pattern, bool by_column, IndexedOn side) {
+  if (by_column) return lines_of(pattern, true, side);
+  const LineBuffers rows = lines_of(pattern, false, side);
+  const auto [found, is_new] = sorted_rows.try_emplace({pattern, side}, rows);
+  if (!is_new) return found->second;
+  if (side == IndexedOn::device) {
+    lines_of(pattern, true, side);  // The rows are sorted from these.
+    const std::int64_t bytes = buffers[rows.indices].bytes;
+    return found->second = {rows.offsets, add_scratch(bytes), add_scratch(bytes)};
+  }
+  Transposed sorted = sort_rows(*instance.patterns.at(pattern));
+  if (std::ranges::is_sorted(sorted.entries)) return rows;
+  return found->second = {rows.offsets, add_array(std::move(sorted.pattern.columns)),
+                          add_array(std::move(sorted.entries))};
 }
 
 BufferId Program::rows_of_entries(dsl::TensorId pattern, IndexedOn side) {

@@ -45,6 +45,7 @@ struct Count {
   std::int64_t factor = 1;
   std::vector<Term> terms;
   int divisor = 1;
+  std::int64_t least = 0;
 
   /// Saturates in place of overflowing.
   std::int64_t evaluate(const dsl::ExtentValues& extents) const;
@@ -65,7 +66,8 @@ struct View {
   dsl::TensorId tensor;
 };
 
-/// A scalar input by value, converted to `type`.
+/// A `ScalarInput`: the value, converted to `type`, and 16 bytes on its place in the device's
+/// memory.
 struct Scalar {
   dsl::TensorId tensor;
   ScalarType type;
@@ -224,6 +226,8 @@ struct Program {
   std::vector<std::pair<std::string, BufferId>> tallies;  ///< 64-bit counts that each run leaves.
   std::map<std::tuple<dsl::TensorId, bool, IndexedOn>, LineBuffers> lines;
 
+  std::map<std::pair<dsl::TensorId, IndexedOn>, LineBuffers> sorted_rows;
+
   void add_step(Step step, Decision decision) {
     steps.push_back(std::move(step));
     decisions.push_back(std::move(decision));
@@ -235,6 +239,8 @@ struct Program {
 
   /// These add the arrays on first use, for all kernels to share.
   LineBuffers& lines_of(dsl::TensorId pattern, bool by_column, IndexedOn side);
+  /// Each line in the order of its indices, as a column is anyway.
+  LineBuffers sorted_lines_of(dsl::TensorId pattern, bool by_column, IndexedOn side);
   BufferId rows_of_entries(dsl::TensorId pattern, IndexedOn side);
 
   QueueBuffers add_queue(std::int64_t capacity);

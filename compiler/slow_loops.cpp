@@ -86,6 +86,7 @@ std::string explain_slow_step(const Problem& problem, const LoopNest& nest,
   // A schedule that asks for CUDA cores, or a product that the model gives them, is no accident.
   if (is_on_tensor_cores || first.is_product() || keys::cores.in(problem.op.schedule) ||
       keys::path.in(problem.op.schedule) == Path::rows || transform_in(first.value) ||
+      intersection_in(first) ||
       model::added_us(problem.target, decision.work) <
           least_launches * problem.target.rates.first_launch_us) {
     return "";

@@ -11,6 +11,7 @@
 #include "cpu/interpreter/partition.hpp"
 #include "cpu/memory/aligned_buffer.hpp"
 #include "cpu/memory/copy.hpp"
+#include "cpu/sweep.hpp"
 #include "cpu/translate/rewrite.hpp"
 #include "cpu/translate/translate.hpp"
 #include "cpu/traversal/traversal.hpp"
@@ -35,6 +36,14 @@ class Executable::State {
         report.steps.push_back(describe_traversal(traversal));
         steps_.emplace_back(traversal);
         written_.insert({statement.target, relax->parents});
+        continue;
+      }
+      if (statement.as<Statement::Sweep>()) {
+        const Sweep sweep(instance_, statement, loops, relations_);
+        report.steps.push_back(describe_routine(op_, statement, sweep.routines.front()));
+        written_.insert(sweep.staging);
+        written_.insert(statement.target);
+        steps_.emplace_back(sweep);
         continue;
       }
       if (statement.value.as<Transform>()) {
@@ -89,6 +98,7 @@ class Executable::State {
     }
     for (auto& step : steps_) {
       std::visit(Overloaded{[&](const Routine& routine) { run_routine(routine, context_); },
+                            [&](Sweep& sweep) { sweep.run(given, context_); },
                             [&](const Inversion& inversion) { invert(inversion.pattern); },
                             [&](const auto& other) { other.run(context_); }},
                  step);
@@ -201,14 +211,15 @@ class Executable::State {
               window.taps()};
     }
     const std::shared_ptr<const Csr>& pattern = given.patterns.at(relation.pattern);
-    const bool by_column = relation.form == Form::column;
+    const bool is_permuted = relation.form == Form::column || relation.form == Form::sorted_row;
     if (relation.form != Form::row && derived.source.lock() != pattern) {
-      derived = by_column ? DerivedIndex{pattern, transpose(*pattern)}
-                          : DerivedIndex{pattern, {}, row_of_each_entry(*pattern)};
+      derived = relation.form == Form::sorted_row ? DerivedIndex{pattern, sort_rows(*pattern)}
+                : is_permuted                     ? DerivedIndex{pattern, transpose(*pattern)}
+                              : DerivedIndex{pattern, {}, row_of_each_entry(*pattern)};
     }
-    const Csr& lists = by_column ? derived.columns.pattern : *pattern;
+    const Csr& lists = is_permuted ? derived.columns.pattern : *pattern;
     return {lists.row_count(), lists.offsets.data(), lists.columns.data(),
-            by_column ? derived.columns.entries.data() : derived.rows.data()};
+            is_permuted ? derived.columns.entries.data() : derived.rows.data()};
   }
 
   // Scratch memory holds nothing between runs, so all the plans that a thread runs share it.
@@ -261,7 +272,7 @@ class Executable::State {
 
   Instance instance_;  // As rewritten, with the last run's extents.
   const Op& op_;
-  std::vector<std::variant<Routine, AxisTransform, Traversal, Check, Inversion>> steps_;
+  std::vector<std::variant<Routine, AxisTransform, Traversal, Sweep, Check, Inversion>> steps_;
   std::set<TensorId> written_;
   std::vector<Window> windows_;
   std::vector<Relation> relations_;

@@ -66,7 +66,7 @@ class CheckFinder {
   // A softmax means nothing outside its statement, and a relaxed value changes as that runs.
   bool can_repeat(const Expr& condition) const {
     return !softmax_in(condition) &&
-           !(statement_.is_relax() && tensors_read(condition).contains(statement_.target));
+           !(statement_.iterates() && tensors_read(condition).contains(statement_.target));
   }
 
   void add_subscripts(const Expr& read, const Tensor& tensor, const Check& around) {

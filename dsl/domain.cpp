@@ -6,9 +6,15 @@ namespace spartile::dsl {
 
 using Indices = std::vector<IndexId>;
 
+std::vector<Domain> Domain::lines() const {
+  if (const auto* both = as<Intersection>()) return {{index, both->first}, {index, both->second}};
+  return is_sparse() ? std::vector{*this} : std::vector<Domain>{};
+}
+
 Indices Domain::bound() const {
   return std::visit(Overloaded{[&](const Dense&) { return Indices{index}; },
                                [&](const Sparse&) { return Indices{index}; },
+                               [&](const Intersection&) { return Indices{index}; },
                                [&](const Window& window) {
                                  const bool binds_tap = window.tap != no_id && !window.tap_is_given;
                                  return binds_tap ? Indices{index, window.tap} : Indices{index};
@@ -24,6 +30,9 @@ Indices Domain::bound() const {
 Indices Domain::inputs() const {
   return std::visit(Overloaded{[](const Dense&) { return Indices{}; },
                                [](const Sparse& sparse) { return Indices{sparse.anchor}; },
+                               [](const Intersection& both) {
+                                 return Indices{both.first.anchor, both.second.anchor};
+                               },
                                [](const Window& window) {
                                  return window.tap_is_given ? Indices{window.anchor, window.tap}
                                                             : Indices{window.anchor};
@@ -41,6 +50,7 @@ IndexId Domain::anchor() const {
   return std::visit(
       Overloaded{[](const Dense&) { return no_id; }, [](const Cell&) { return no_id; },
                  [](const Range&) { return no_id; },
+                 [](const Intersection& both) { return both.first.anchor; },
                  [](const auto& anchored) { return anchored.anchor; }},
       form);
 }
@@ -48,6 +58,7 @@ IndexId Domain::anchor() const {
 bool Domain::is_lookup() const {
   return std::visit(
       Overloaded{[](const Dense&) { return false; }, [](const Sparse&) { return false; },
+                 [](const Intersection&) { return false; },
                  [](const Window& window) { return window.tap_is_given; },
                  [](const Cell&) { return true; }, [](const InverseCell&) { return true; },
                  [](const Range&) { return false; }, [](const Inverse&) { return false; },

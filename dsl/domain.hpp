@@ -25,6 +25,13 @@ struct Domain {
     bool operator==(const Sparse&) const = default;
   };
 
+  /// `k in A[i] & B[:, j]`: each pair of entries, one of either line, that have the same index.
+  struct Intersection {
+    Sparse first;
+    Sparse second;
+    bool operator==(const Intersection&) const = default;
+  };
+
   /// `u, tap in window(P, anchor, size, dilation)`, or the same of `inverse_window`.
   struct Window {
     TensorId cloud;  ///< The voxels that the index runs over.
@@ -74,7 +81,7 @@ struct Domain {
   };
 
   IndexId index = no_id;
-  std::variant<Dense, Sparse, Window, Cell, InverseCell, Range, Inverse, Share> form;
+  std::variant<Dense, Sparse, Intersection, Window, Cell, InverseCell, Range, Inverse, Share> form;
 
   /// `column in pattern[row]`
   static Domain over_row(TensorId pattern, IndexId row, IndexId column) {
@@ -90,6 +97,8 @@ struct Domain {
   bool is_row() const { return is_sparse() && !as<Sparse>()->by_column; }
   bool is_column() const { return is_sparse() && as<Sparse>()->by_column; }
 
+  /// The rows or columns that it walks: one, the two of an intersection, or none.
+  std::vector<Domain> lines() const;
   /// The indices that it brings into scope, starting with `index`.
   std::vector<IndexId> bound() const;
   /// The indices from further out that decide what it runs over, starting with the anchor.

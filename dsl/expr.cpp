@@ -89,6 +89,10 @@ void rename_indices(Expr& expr, const std::vector<IndexId>& from, const std::vec
   const auto rename_form =
       Overloaded{[](Domain::Dense&) {},
                  [&](Domain::Sparse& sparse) { rename(sparse.anchor); },
+                 [&](Domain::Intersection& both) {
+                   rename(both.first.anchor);
+                   rename(both.second.anchor);
+                 },
                  [&](Domain::Window& window) {
                    rename(window.anchor);
                    rename(window.tap);

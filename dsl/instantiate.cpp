@@ -248,7 +248,7 @@ void infer_statements(Op& op, std::set<TensorId> integers) {
   for (Statement& statement : op.statements) {
     infer(op, statement.value);
     Tensor& target = op.tensors[statement.target];
-    if (target.is_plain_let() && !statement.is_relax()) {
+    if (target.is_plain_let() && !statement.iterates()) {
       const Kind least = integers.contains(statement.target) ? Kind::integer : Kind::real;
       target.type = op.working_type(std::max(statement.value.kind, least));
     }

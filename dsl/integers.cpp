@@ -150,7 +150,7 @@ std::pair<double, double> interval_of(const Instance& instance, const Expr& expr
 void widen_integers(Op& op) {
   std::set<TensorId> relaxed;
   for (const Statement& statement : op.statements) {
-    if (statement.is_relax()) relaxed.insert(statement.target);
+    if (statement.iterates()) relaxed.insert(statement.target);
   }
   for (Statement& statement : op.statements) {
     Tensor& target = op.tensors[statement.target];

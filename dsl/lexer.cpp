@@ -11,7 +11,7 @@ namespace spartile::dsl {
 namespace {
 
 constexpr std::array<std::string_view, 8> digraphs{"..", "->", "==", "!=", "<=", ">=", "&&", "||"};
-constexpr std::string_view punctuation = "()[]{}<>,.:=+-*/%!";
+constexpr std::string_view punctuation = "()[]{}<>,.:=+-*/%!&";
 
 bool is_word_character(char c) { return llvm::isAlnum(c) || c == '_'; }
 

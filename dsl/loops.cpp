@@ -39,6 +39,22 @@ std::vector<IndexId> ends_of(const Domain& domain) {
   return {domain.index, domain.anchor()};
 }
 
+std::optional<Access> entry_of(const Op& op, const Expr& expr) {
+  if (const auto* position = expr.as<Position>()) return position->entry;
+  if (const auto* gather = expr.as<Gather>(); gather && gather->place == Gather::Place::visited)
+    return Access{
+        gather->tensor,
+        {expr.operands[0].as<IndexValue>()->index, expr.operands[1].as<IndexValue>()->index}};
+  const auto* access = expr.as<Access>();
+  return access && op.tensors[access->tensor].on_pattern() ? std::optional(*access) : std::nullopt;
+}
+
+bool visits(const Op& op, const Domain& line, const Access& read) {
+  const auto [pattern, anchor, by_column] = *line.as<Domain::Sparse>();
+  return pattern == op.tensors[read.tensor].pattern && anchor == read.indices[by_column] &&
+         line.index == read.indices[!by_column];
+}
+
 Domain::Range range_between(const Expr& first, const Expr& end) {
   std::set<IndexId> anchors = free_indices(first);
   anchors.merge(free_indices(end));
@@ -54,6 +70,7 @@ Loops all_places(const Domain::Inverse& inverse) {
 }
 
 Expr term_position(const Op& op, const Domain& domain) {
+  if (domain.as<Domain::Intersection>()) return term_position(op, domain.lines().front());
   if (const auto* line = domain.as<Domain::Sparse>()) {
     for (TensorId id = 0; id < std::ssize(op.tensors); ++id) {
       if (op.tensors[id].holds_positions && op.tensors[id].pattern == line->pattern)

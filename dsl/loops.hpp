@@ -18,6 +18,12 @@ std::vector<IndexId> indices_of(const Loops& loops);
 /// The row and the column of the entries that a sparse domain visits.
 std::vector<IndexId> ends_of(const Domain& domain);
 
+/// The entry in scope that `expr` reads or numbers, with its two ends as the first indices.
+std::optional<Access> entry_of(const Op& op, const Expr& expr);
+
+/// Whether a sparse domain visits the entry at which `read` reads a tensor.
+bool visits(const Op& op, const Domain& line, const Access& read);
+
 /// For a reduction with these bounds.
 Domain::Range range_between(const Expr& first, const Expr& end);
 

@@ -23,6 +23,12 @@ struct Band {
   Expr end;
 };
 
+/// One side of `product(A, transpose(B))`.
+struct PatternFactor {
+  TensorId pattern;
+  bool is_transposed;
+};
+
 /// A parameter or an intermediate. Scalars have rank 0.
 struct Tensor {
   enum class Role { input, output, inout, let };
@@ -63,6 +69,8 @@ struct Tensor {
   bool has_stray_keys =
       false;  ///< A key may equal the number of columns, and is then in none of them.
 
+  std::vector<PatternFactor> factors;  ///< Of a sparse input that is the pattern of their product.
+
   /// What an error message calls it.
   const std::string& words() const { return origin.empty() ? name : origin; }
   /// A mere name for a value, which has the working precision and need not be stored.
@@ -99,6 +107,12 @@ struct Statement {
     TensorId parents = no_id;
   };
 
+  /// Updates the target's rows in place, one at a time. `value` reads those that `line` lists.
+  struct Sweep {
+    Domain::Sparse line;
+    bool is_down = false;
+  };
+
   /// A reduction that runs inside the transform of the last statement that is no rider, and reads
   /// its result as a `Transform` with no operand. Only lowering makes one.
   struct Rider {
@@ -116,7 +130,7 @@ struct Statement {
   std::vector<IndexId> indices;
   Expr value;
   Location where = 0;
-  std::variant<Assign, Relax, Rider, Forbid> form;
+  std::variant<Assign, Relax, Sweep, Rider, Forbid> form;
 
   template <class Form>
   const Form* as() const {
@@ -124,6 +138,8 @@ struct Statement {
   }
   bool is_rider() const { return as<Rider>() != nullptr; }
   bool is_relax() const { return as<Relax>() != nullptr; }
+  /// Whether it reads values of its target that it has itself changed.
+  bool iterates() const { return is_relax() || as<Sweep>() != nullptr; }
   bool is_cropped() const { return as<Assign>() && !as<Assign>()->crop.empty(); }
   bool is_product() const { return as<Assign>() && as<Assign>()->is_product; }
 };

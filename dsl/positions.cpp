@@ -17,7 +17,9 @@ std::set<TensorId> ordered_patterns(const Op& op) {
       const auto* loop = part.as<Reduction>();
       if (!loop || !(gives_index(loop->reducer) || (has_gradient && is_extreme(loop->reducer))))
         return;
-      if (loop->domain.is_column()) patterns.insert(loop->domain.as<Domain::Sparse>()->pattern);
+      for (const Domain& line : loop->domain.lines()) {
+        if (line.is_column()) patterns.insert(line.as<Domain::Sparse>()->pattern);
+      }
     });
   }
   for (const Tensor& tensor : op.tensors) {

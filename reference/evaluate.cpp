@@ -32,7 +32,8 @@ class Evaluator {
         op_(instance.op),
         arrays_(arrays),
         position_(op_.indices.size()),
-        entry_(op_.indices.size()) {
+        entry_(op_.indices.size()),
+        second_(op_.indices.size()) {
     for (const Index& index : op_.indices) {
       ranges_.push_back(index.range.evaluate(instance.extents));
     }
@@ -56,7 +57,8 @@ class Evaluator {
     statement_ = &statement;
     loops_ = op_.loops_of(statement);
     normalise_softmaxes(statement.value);
-    loop(statement.value, arrays_[statement.target], 0);
+    statement.as<Statement::Sweep>() ? sweep(statement)
+                                     : loop(statement.value, arrays_[statement.target], 0);
     softmaxes_.clear();
     places_.clear();
     if (const auto* forbid = statement.as<Statement::Forbid>()) {
@@ -114,6 +116,23 @@ class Evaluator {
     softmaxes_.emplace(&expr, std::move(values));
   }
 
+  // A row is computed whole before any of it is stored.
+  void sweep(const Statement& statement) {
+    const Tensor& target = op_.tensors[statement.target];
+    const bool is_narrow =
+        !target.is_plain_let() && target.type != op_.working_type(kind_of(target.type));
+    Array& values = arrays_[statement.target];
+    Array next = values;
+    const std::int64_t rows = values.shape()[0], width = values.strides()[0];
+    for (std::int64_t turn = 0; turn < rows; ++turn) {
+      const std::int64_t row = position_[statement.indices[0]] =
+          statement.as<Statement::Sweep>()->is_down ? rows - 1 - turn : turn;
+      loop(statement.value, next, 1);
+      for (std::int64_t at = row * width; at < (row + 1) * width; ++at)
+        values.set(at, is_narrow ? rounded(target.type, next.get(at)) : next.get(at));
+    }
+  }
+
   void loop(const Expr& value, Array& result, std::size_t axis) {
     if (axis == loops_.size()) return assign(value, result, 1);
     const IndexId index = loops_[axis].index;
@@ -141,6 +160,7 @@ class Evaluator {
               for (position = 0; position < ranges_[domain.index]; ++position) visit();
             },
             [&](const Domain::Sparse& line) { for_each_entry(domain.index, line, visit); },
+            [&](const Domain::Intersection& both) { for_each_pair(domain.index, both, visit); },
             [&](const Domain::Window& window) { for_each_neighbour(domain.index, window, visit); },
             [&](const Domain::Cell& cell) {
               Voxel voxel{};
@@ -180,6 +200,22 @@ class Evaluator {
       entry_[index] = flipped ? flipped->entries[at] : at;
       visit();
     }
+  }
+
+  template <class Visit>
+  void for_each_pair(IndexId index, const Domain::Intersection& both, const Visit& visit) {
+    std::vector<std::pair<std::int64_t, std::int64_t>> others;
+    for_each_entry(index, both.second,
+                   [&] { others.emplace_back(position_[index], entry_[index]); });
+    std::ranges::sort(others);
+    for_each_entry(index, both.first, [&] {
+      for (const auto& other : std::ranges::equal_range(others, position_[index], {},
+                                                        &decltype(others)::value_type::first)) {
+        second_[index] = {Domain{index, both.second}, other.second};
+        visit();
+      }
+    });
+    second_[index].reset();
   }
 
   template <class Visit>
@@ -236,8 +272,12 @@ class Evaluator {
   }
 
   // Of an entry's two ends, the one bound later is the one that walks the pattern.
-  std::int64_t entry_at(std::span<const IndexId> indices) const {
-    return entry_[std::max(indices[0], indices[1])];
+  std::int64_t entry_at(TensorId tensor, std::span<const IndexId> indices) const {
+    const IndexId walker = std::max(indices[0], indices[1]);
+    const auto& second = second_[walker];
+    return second && visits(op_, second->first, {tensor, {indices[0], indices[1]}})
+               ? second->second
+               : entry_[walker];
   }
 
   // The first lane's element, and the distance to the next lane's.
@@ -248,7 +288,7 @@ class Evaluator {
     std::int64_t step = 0;
     std::size_t axis = 0;
     if (op_.tensors[tensor].on_pattern()) {
-      first = entry_at(indices) * strides[axis++];
+      first = entry_at(tensor, indices) * strides[axis++];
       indices = indices.subspan(2);
     }
     for (const IndexId index : indices) {
@@ -276,7 +316,8 @@ class Evaluator {
       const Array& array = arrays_[access->tensor];
       for (std::int64_t l = 0; l < lanes; ++l) result[l] = array.get(first + l * step);
     } else if (const auto* position = expr.as<Position>()) {
-      std::ranges::fill(result, static_cast<double>(entry_at(position->entry.indices)));
+      std::ranges::fill(
+          result, static_cast<double>(entry_at(position->entry.tensor, position->entry.indices)));
     } else if (expr.is(Function::softmax)) {
       const auto [first, step] = locate(statement_->target, statement_->indices);
       const Array& array = softmaxes_.at(&expr);
@@ -322,8 +363,7 @@ class Evaluator {
       return array.get(entry * array.strides()[0] + offset);
     };
     if (place == Gather::Place::visited)
-      return at_entry(entry_at(std::array{read.operands[0].as<IndexValue>()->index,
-                                          read.operands[1].as<IndexValue>()->index}));
+      return at_entry(entry_at(id, entry_of(op_, read)->indices));
 
     const Csr& pattern = *instance_.patterns.at(op_.tensors[id].pattern);
     const std::int64_t row = subscript(0);
@@ -343,8 +383,8 @@ class Evaluator {
     const std::span<Value> terms = scratch(depth, indices.size());
     const int sign = reduction.reducer == Reducer::argmin ? 1 : -1;
     // A caller that has sorted a pattern's entries may give their first order.
-    const Expr order =
-        reduction.domain.is_sparse() ? term_position(op_, reduction.domain) : Expr{Number{0, true}};
+    const Expr order = !reduction.domain.lines().empty() ? term_position(op_, reduction.domain)
+                                                         : Expr{Number{0, true}};
     std::vector<std::array<double, 4>> best(indices.size());
     bool is_first = true;
     for_each(reduction.domain, [&] {
@@ -393,6 +433,8 @@ class Evaluator {
   std::vector<std::int64_t> ranges_;
   std::vector<std::int64_t> position_;
   std::vector<std::int64_t> entry_;  // For an index that walks a pattern, its entry.
+  std::vector<std::optional<std::pair<Domain, std::int64_t>>>
+      second_;  // The same in an intersection's second line.
   std::map<IndexId, std::array<std::int64_t, 2>> bounds_;           // Of each range.
   std::map<TensorId, std::multimap<double, std::int64_t>> places_;  // By key, for each inverse.
   const Statement* statement_ = nullptr;

@@ -134,6 +134,7 @@ Work elementwise_work(const Problem& problem, const LoopNest& nest) {
   const int vector = vector_of(problem, nest);
   ExpressionWork each(problem, flat_lanes(problem, nest, vector));
   for (const dsl::Statement& statement : nest.statements) each.add(statement);
+  each.add_tail(nest);
   const double lanes = 1.0 * problem.element_count(nest.statements.front().target) / vector;
   const double warps = std::ceil(lanes / warp_size);
   constexpr double setup = 15;

@@ -87,6 +87,14 @@ ExpressionWork& ExpressionWork::add(const Statement& statement) {
   return *this;
 }
 
+ExpressionWork& ExpressionWork::add_tail(const LoopNest& nest) {
+  constexpr double merging = 25;
+  for (const Statement& statement : nest.statements) known_.push_back(target_of(statement));
+  for (Expr total : nest.totals) charge(visit(*Chain(total).term), 1);
+  if (!nest.tail.empty()) charge(0, merging * static_cast<double>(1 + nest.totals.size()));
+  return *this;
+}
+
 ExpressionWork::Variation ExpressionWork::visit(const Expr& expr) {
   if (expr.operands.empty() && !expr.as<Access>()) {
     const auto* index = expr.as<IndexValue>();
@@ -201,6 +209,12 @@ ExpressionWork::Loop ExpressionWork::open_loop(const Domain& domain) {
       charge(0, listing * loop.trips);
       loop.trips = std::pow(loop.trips, 2.0 / 3) + window_gathers / 2.0;
     }
+  } else if (const auto* both = domain.as<Domain::Intersection>()) {
+    const RowStatistics first = line_statistics(problem_, both->first),
+                        second = line_statistics(problem_, both->second);
+    loop.trips = first.longest_of(warp_size) + second.longest_of(warp_size);
+    loop.most_trips =
+        std::max(loop.trips, 2.0 * std::min(first.longest, second.longest) / warp_size);
   } else if (domain.as<Domain::Range>()) {
     // The ranges are taken to cover the index's own about once.
     const double parts =

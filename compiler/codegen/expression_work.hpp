@@ -1,6 +1,7 @@
 // What the user's expressions will cost a warp, in the PTX instructions that the simulator counts.
 #pragma once
 
+#include "compiler/lower/loop_nest.hpp"
 #include "compiler/problem.hpp"
 
 namespace spartile::compiler {
@@ -33,6 +34,7 @@ class ExpressionWork {
   ExpressionWork& add(const dsl::Expr& expr);
   /// With its store.
   ExpressionWork& add(const dsl::Statement& statement);
+  ExpressionWork& add_tail(const LoopNest& nest);
 
   double instructions = 0;
   double most_instructions = 0;  ///< In the warp whose loops are longest.

@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/utility.hpp"
+#include "compiler/codegen/tail.hpp"
 #include "compiler/lower/lower.hpp"
 
 namespace spartile::compiler {
@@ -46,6 +47,7 @@ std::optional<std::string> FunctionWriter::resolve(const Expr& expr) {
   }
   if (tensor == no_id) return std::nullopt;
   if (op_.tensors[tensor].is_scalar_input()) return kernel_.tensor(tensor);
+  if (results_.contains(tensor)) return working_value(op_, results_.at(tensor) + "[e]", tensor);
   if (nest_.is_vector(expr) && nest_.is_closed(expr)) {
     return working_value(op_, fmt::format("v{}[e]", intern(loaded_, vector(expr))), tensor);
   }
@@ -114,13 +116,13 @@ std::string FunctionWriter::index(IndexId id, bool first_feature) {
 // The entry is that of the loop which walks between the access's first two indices, if one does.
 std::string FunctionWriter::entry(const Access& access) const {
   std::string variable = "at.entry";
-  const std::set ends{access.indices[0], access.indices[1]};
   for (const Statement& statement : nest_.statements) {
     walk(statement.value, [&](const Expr& part) {
       const auto* loop = part.as<Reduction>();
-      if (loop && loop->domain.index != nest_.column &&
-          ends == std::set{loop->domain.anchor(), loop->domain.index}) {
-        variable = entry_variable(loop->domain.index);
+      if (!loop || loop->domain.index == nest_.column) return;
+      const std::vector<Domain> lines = loop->domain.lines();
+      for (const Domain& line : lines) {
+        if (visits(op_, line, access)) variable = entry_variable(line.index, &line != lines.data());
       }
     });
   }
@@ -131,40 +133,45 @@ std::string FunctionWriter::loop_range(const Domain& domain) {
   const auto range = [&](IndexId id) { return kernel_.extent(op_.indices[id].range); };
   const auto at = [&](IndexId id) { return index(id, false); };
   return std::visit(
-      Overloaded{[&](const Domain::Dense&) { return range(domain.index); },
-                 [&](const Domain::Sparse& line) {
-                   const std::string anchor = at(line.anchor);
-                   return fmt::format("{}, {}", kernel_.lines(line), anchor);
-                 },
-                 [&](const Domain::Window& window) {
-                   const std::string anchor = at(window.anchor);
-                   const std::string neighbours = kernel_.neighbours(window);
-                   if (!window.tap_is_given) return fmt::format("{}, {}", neighbours, anchor);
-                   return fmt::format("Occupant{{{}.at({}, {})}}", neighbours, anchor,
-                                      at(window.tap));
-                 },
-                 [&](const Domain::Cell& cell) {
-                   std::vector<std::string> place(4 - cell.place.size(), "0");
-                   for (const IndexId id : cell.place) place.push_back(at(id));
-                   return fmt::format("Occupant{{{}.find({{{}}})}}", kernel_.cloud(cell.cloud),
-                                      join(place));
-                 },
-                 [&](const Domain::InverseCell& cell) {
-                   std::vector<std::string> ends;
-                   ends.reserve(cell.place.size());
-                   for (const IndexId id : cell.place) ends.push_back(range(id));
-                   return fmt::format("Cell<{}>({}.voxels[{}], {})", ends.size(),
-                                      kernel_.cloud(cell.cloud), at(cell.anchor), join(ends));
-                 },
-                 [&](const Domain::Range&) { return range(domain.index); },
-                 [](const Domain::Inverse&) -> std::string {
-                   fail(Error::Kind::internal, "an inverse was not lowered");
-                 },
-                 [&](const Domain::Share& share) {
-                   const std::string anchor = at(share.anchor);
-                   const std::string step = range(share.anchor);
-                   return fmt::format("Share{{{}, {}, {}}}", anchor, step, range(domain.index));
-                 }},
+      Overloaded{
+          [&](const Domain::Dense&) { return range(domain.index); },
+          [&](const Domain::Sparse& line) {
+            const std::string anchor = at(line.anchor);
+            return fmt::format("{}, {}", kernel_.lines(line), anchor);
+          },
+          [&](const Domain::Intersection& both) {
+            const std::vector parts{kernel_.lines(both.first, true), at(both.first.anchor),
+                                    kernel_.lines(both.second, true), at(both.second.anchor)};
+            return fmt::format("Intersection({})", join(parts));
+          },
+          [&](const Domain::Window& window) {
+            const std::string anchor = at(window.anchor);
+            const std::string neighbours = kernel_.neighbours(window);
+            if (!window.tap_is_given) return fmt::format("{}, {}", neighbours, anchor);
+            return fmt::format("Occupant{{{}.at({}, {})}}", neighbours, anchor, at(window.tap));
+          },
+          [&](const Domain::Cell& cell) {
+            std::vector<std::string> place(4 - cell.place.size(), "0");
+            for (const IndexId id : cell.place) place.push_back(at(id));
+            return fmt::format("Occupant{{{}.find({{{}}})}}", kernel_.cloud(cell.cloud),
+                               join(place));
+          },
+          [&](const Domain::InverseCell& cell) {
+            std::vector<std::string> ends;
+            ends.reserve(cell.place.size());
+            for (const IndexId id : cell.place) ends.push_back(range(id));
+            return fmt::format("Cell<{}>({}.voxels[{}], {})", ends.size(),
+                               kernel_.cloud(cell.cloud), at(cell.anchor), join(ends));
+          },
+          [&](const Domain::Range&) { return range(domain.index); },
+          [](const Domain::Inverse&) -> std::string {
+            fail(Error::Kind::internal, "an inverse was not lowered");
+          },
+          [&](const Domain::Share& share) {
+            const std::string anchor = at(share.anchor);
+            const std::string step = range(share.anchor);
+            return fmt::format("Share{{{}, {}, {}}}", anchor, step, range(domain.index));
+          }},
       domain.form);
 }
 
@@ -240,7 +247,9 @@ void FunctionWriter::store_outputs() {
     add(fmt::format("const auto {} = {}::from([&](int e) {{\n      return {};\n    }});", result,
                     vector_type(statement.target), value(statement.value)));
     stores.push_back(store(statement, result));
+    results_[statement.target] = result;
   }
+  if (!nest_.tail.empty()) write_tail(kernel_, *this, nest_, vector_);
   for (std::string& text : stores) add(std::move(text));
 }
 
@@ -330,6 +339,7 @@ std::string output_names(const Op& op, const LoopNest& nest) {
   for (const Statement& statement : nest.statements) {
     intern(names, op.tensors[statement.target].words());
   }
+  for (const Statement& statement : nest.tail) intern(names, op.tensors[statement.target].words());
   return join(names);
 }
 

@@ -26,7 +26,12 @@ class FunctionWriter {
   std::string vector(const dsl::Expr& read);
   std::string vector_type(dsl::TensorId tensor) const;
 
-  /// Adds the nest's statements. Everything is read before anything is stored.
+  /// The arguments that say what a loop over `domain` runs over.
+  std::string loop_range(const dsl::Domain& domain);
+  /// The text of each of a read's subscripts in memory.
+  std::vector<std::string> subscripts(const dsl::Expr& read, bool first_feature);
+
+  /// Adds the nest's statements, and its tail. Everything is read before anything is stored.
   void store_outputs();
 
   /// Puts a statement ahead of the loads.
@@ -49,8 +54,7 @@ class FunctionWriter {
   std::optional<std::string> resolve(const dsl::Expr& expr);
   std::string index(dsl::IndexId id, bool first_feature);
   std::string entry(const dsl::Access& access) const;
-  std::string loop_range(const dsl::Domain& domain);
-  std::vector<std::string> subscripts(const dsl::Expr& read, bool first_feature);
+
   std::string subscript(const dsl::Expr& written, const dsl::Extent& extent);
   std::string vector_at(dsl::TensorId tensor, const std::vector<std::string>& subscripts);
   std::optional<std::string> from_shifted_vectors(const dsl::Expr& read);
@@ -62,6 +66,8 @@ class FunctionWriter {
   int vector_;
   Resolver custom_;
   std::vector<std::string> loaded_;
+  std::map<dsl::TensorId, std::string>
+      results_;  // Of the statements so far, which are not yet stored.
   std::vector<std::string> opening_;
   std::vector<std::string> statements_;
   bool used_ends_ = false;

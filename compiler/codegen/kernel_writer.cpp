@@ -6,6 +6,7 @@
 #include "base/utility.hpp"
 #include "compiler/clouds/structures.hpp"
 #include "compiler/codegen/printer.hpp"
+#include "templates/common/totals_format.cuh"
 
 namespace spartile::compiler {
 namespace {
@@ -23,7 +24,7 @@ struct Config {{
     {parameters}) {{
   await_previous_launch();
   {guards}{function}<Config>(
-      {arguments});
+      {arguments});{closing}
 }}
 
 }}  // namespace spartile
@@ -80,7 +81,9 @@ std::string KernelWriter::tensor(dsl::TensorId id, int vector) {
   std::string name = fmt::format("{}{}_{}", tensor_prefix_, id, tensor.name);
   if (tensor.is_scalar_input()) {
     const ScalarType type = problem.op.working_type(dsl::kind_of(tensor.type));
-    return add({cuda_type(type), std::move(name), argument::Scalar{id, type}, true});
+    return add(
+        {fmt::format("ScalarInput<{}, {}>", cuda_type(tensor.declared_type), cuda_type(type)),
+         std::move(name), argument::Scalar{id, type}, true});
   }
   if (regular_) {
     alignments_[id] = std::max(alignments_[id], std::min<int>(16, vector * size_of(tensor.type)));
@@ -108,6 +111,7 @@ std::string KernelWriter::header_of(dsl::TensorId voxels) {
                             argument::Shared{structure, cloud_header}, true});
   const std::string rows =
       add({"int", fmt::format("c{}_rows", voxels), problem.op.tensors[voxels].shape[0], false});
+  intern(includes_, std::string("conv/cloud.cuh"));
   intern(guards_, fmt::format("if (!has_rows({}, {})) return;\n  ", header, rows));
   return header;
 }
@@ -141,26 +145,57 @@ std::string KernelWriter::extent(const dsl::Extent& value) {
   return add({"int", fmt::format("n{}_{}", intern(extents_, value), value.name()), value, true});
 }
 
-std::string KernelWriter::lines(const dsl::Domain::Sparse& domain) {
+std::string KernelWriter::member_pointer(std::string_view pointee, std::string name,
+                                         BufferId buffer) {
+  return add({fmt::format("{}*", pointee), std::move(name), argument::Pointer{buffer}, true});
+}
+
+std::string KernelWriter::lines(const dsl::Domain::Sparse& domain, bool is_sorted) {
+  if (is_sorted) intern(includes_, std::string("common/intersection.cuh"));
   const bool by_column = domain.by_column;
-  const LineBuffers buffers =
-      program_.lines_of(domain.pattern, by_column, problem.indexed_on(domain.pattern));
+  const IndexedOn side = problem.indexed_on(domain.pattern);
+  const LineBuffers buffers = is_sorted ? program_.sorted_lines_of(domain.pattern, by_column, side)
+                                        : program_.lines_of(domain.pattern, by_column, side);
   const auto array = [&](std::string_view what, BufferId buffer) {
-    return add({"const int*",
-                fmt::format("p{}_{}_{}", domain.pattern, by_column ? "column" : "row", what),
-                argument::Pointer{buffer}, true});
+    return member_pointer("const int",
+                          fmt::format("p{}_{}_{}", domain.pattern,
+                                      by_column   ? "column"
+                                      : is_sorted ? "sorted"
+                                                  : "row",
+                                      what),
+                          buffer);
   };
-  const std::vector names{array("offsets", buffers.offsets), array("indices", buffers.indices),
-                          by_column ? array("originals", buffers.originals) : "nullptr"};
+  const std::vector names{
+      array("offsets", buffers.offsets), array("indices", buffers.indices),
+      by_column || is_sorted ? array("originals", buffers.originals) : "nullptr"};
   return fmt::format("Lines{{{}}}", join(names));
+}
+
+void KernelWriter::add_tail(const std::string& totals_type, int totals_bytes) {
+  alias("Totals", totals_type);
+  totals_bytes_ = totals_bytes;
+  intern(includes_, std::string("common/totals.cuh"));
+}
+
+std::string KernelWriter::tail_plan(Count& blocks) {
+  if (totals_bytes_ == 0) return "";
+  blocks.least = 1;
+  const std::int64_t most = blocks.evaluate(problem.extents);
+  return designated({pointer("void", "tail_partials",
+                             program_.add_scratch(totals_partials(most) * totals_bytes_)),
+                     pointer("unsigned", "tail_tickets",
+                             program_.add_zeros(totals_tickets(most) *
+                                                static_cast<std::int64_t>(sizeof(unsigned)))),
+                     pointer("void", "aside", program_.add_scratch(set_aside_ * totals_bytes_)),
+                     integer("aside_count", set_aside_)});
 }
 
 std::string KernelWriter::entry_ends(dsl::TensorId pattern, bool rows) {
   const IndexedOn side = problem.indexed_on(pattern);
   const BufferId buffer = rows ? program_.rows_of_entries(pattern, side)
                                : program_.lines_of(pattern, false, side).indices;
-  return add({"const int*", fmt::format("p{}_{}", pattern, rows ? "rows" : "columns"),
-              argument::Pointer{buffer}, true});
+  return member_pointer("const int", fmt::format("p{}_{}", pattern, rows ? "rows" : "columns"),
+                        buffer);
 }
 
 std::string KernelWriter::error_flag(const dsl::Statement& forbid) {
@@ -172,41 +207,56 @@ std::string KernelWriter::error_flag(const dsl::Statement& forbid) {
   const BufferId word = program_.add_error_flag(Error::Kind::input, message);
   // The last flag that is raised is the one reported, and that should be the first statement's.
   std::ranges::rotate(program_.error_flags, program_.error_flags.begin() + known);
-  return add({"unsigned*", fmt::format("fault{}", forbid.target), argument::Pointer{word}, true});
+  return member_pointer("unsigned", fmt::format("fault{}", forbid.target), word);
 }
 
 std::string KernelWriter::source(const std::string& name,
-                                 const std::vector<std::string>& call_arguments) const {
+                                 const std::vector<std::string>& call_arguments,
+                                 const std::string& tail_plan) const {
   std::vector<std::string> declarations;
   std::vector<std::string> fields;
   std::vector<std::string> field_names;
   for (const Parameter& parameter : parameters_) {
     declarations.push_back(fmt::format("{} {}", parameter.type, parameter.name));
     if (!parameter.in_op) continue;
-    fields.push_back(declarations.back() + ";");
+    const auto* scalar = std::get_if<argument::Scalar>(&parameter.argument);
+    fields.push_back(
+        fmt::format("{} {};", scalar ? cuda_type(scalar->type) : parameter.type, parameter.name));
     field_names.push_back(parameter.name);
+  }
+  const bool has_tail = !tail_plan.empty();
+  if (has_tail) {
+    fields.emplace_back("Tail<Config::Totals>& riding;");
+    field_names.emplace_back("riding");
   }
   std::vector<std::string> members{join(fields, "\n  ")};
   members.insert(members.end(), definitions_.begin(), definitions_.end());
   std::vector<std::string> arguments = call_arguments;
-  std::string op;
+  std::string op, opening = join(guards_, "");
   if (family_.empty()) {
     op = fmt::format("struct Op {{\n  {}\n}};\n\n", join(members, "\n\n  "));
-    arguments.insert(arguments.begin(), fmt::format("Op{{{}}}", join(field_names)));
+    const std::string value = fmt::format("Op{{{}}}", join(field_names));
+    if (has_tail)
+      opening += fmt::format("Tail<Config::Totals> riding{{{}}};\n  const auto op = {};\n  ",
+                             tail_plan, value);
+    arguments.insert(arguments.begin(), has_tail ? "op" : value);
   }
+  std::string includes;
+  for (const std::string& header : includes_) includes += fmt::format("\n#include \"{}\"", header);
   return fmt::format(
       skeleton, fmt::arg("header", header_), fmt::arg("config", join(config_, "\n  ")),
-      fmt::arg("includes", guards_.empty() ? "" : "\n#include \"conv/cloud.cuh\""),
-      fmt::arg("guards", join(guards_, "")), fmt::arg("op", op), fmt::arg("name", name),
-      fmt::arg("declaration", declaration_), fmt::arg("parameters", join(declarations, ",\n    ")),
-      fmt::arg("function", function_), fmt::arg("arguments", join(arguments, ",\n      ")));
+      fmt::arg("includes", includes), fmt::arg("guards", opening),
+      fmt::arg("closing", has_tail ? "\n  riding.finish<Config::threads>(op);" : ""),
+      fmt::arg("op", op), fmt::arg("name", name), fmt::arg("declaration", declaration_),
+      fmt::arg("parameters", join(declarations, ",\n    ")), fmt::arg("function", function_),
+      fmt::arg("arguments", join(arguments, ",\n      ")));
 }
 
 Launch& KernelWriter::finish(Variant& variant, const std::vector<std::string>& call_arguments,
                              Count blocks) {
   Kernel kernel{
       fmt::format("spartile_{}_{}", family_.empty() ? problem.op.name : family_, function_)};
-  kernel.source = source(kernel.name, call_arguments);
+  kernel.source = source(kernel.name, call_arguments, tail_plan(blocks));
   kernel.is_arch_specific = is_arch_specific_;
   std::vector<Kernel>& kernels = program_.kernels;
   const auto position =

@@ -53,8 +53,9 @@ class KernelWriter {
   std::string tensor(dsl::TensorId id, int vector = 1);
   std::string extent(const dsl::Extent& value);
   /// Returns the `Lines` that a sparse domain walks.
-  std::string lines(const dsl::Domain::Sparse& domain);
+  std::string lines(const dsl::Domain::Sparse& domain, bool is_sorted = false);
 
+  std::string member_pointer(std::string_view pointee, std::string name, BufferId buffer);
   /// Returns the array of each entry's row or column.
   std::string entry_ends(dsl::TensorId pattern, bool rows);
   /// Returns the word that fails the run with this statement's message.
@@ -65,6 +66,12 @@ class KernelWriter {
 
   /// Leaves out `Op`, and names the kernel for `family`, so that all ops share it.
   void drop_op(std::string family) { family_ = std::move(family); }
+
+  /// Gives `Op` a member `totals` of this type, and has the last block call `Op::tail` with all
+  /// threads' merged. See templates/common/totals.cuh.
+  void add_tail(const std::string& totals_type, int totals_bytes);
+  /// Makes room for so many totals that no block owns.
+  void set_aside(std::int64_t totals) { set_aside_ = totals; }
 
   /// Adds a type or a function to `Op`.
   void define(std::string text) { definitions_.push_back(std::move(text)); }
@@ -96,7 +103,9 @@ class KernelWriter {
 
   std::string add(Parameter parameter);
   std::string header_of(dsl::TensorId voxels);
-  std::string source(const std::string& name, const std::vector<std::string>& call_arguments) const;
+  std::string tail_plan(Count& blocks);
+  std::string source(const std::string& name, const std::vector<std::string>& call_arguments,
+                     const std::string& tail_plan) const;
 
   Program& program_;
   std::string header_;
@@ -106,8 +115,11 @@ class KernelWriter {
   int threads_;
   bool regular_;
   bool is_arch_specific_ = false;
+  std::vector<std::string> includes_;
   bool evicts_first_ = false;
   char tensor_prefix_ = 't';
+  int totals_bytes_ = 0;  // Unless it is 0, the kernel has a tail.
+  std::int64_t set_aside_ = 0;
   std::string declaration_ = "SPARTILE_KERNEL(Config::threads)";
   std::vector<std::string> config_;
   std::vector<std::string> definitions_;

@@ -89,7 +89,19 @@ std::string loop_variable(const Op& op, IndexId index) {
   return fmt::format("i{}_{}", index, op.indices[index].name);
 }
 
-std::string entry_variable(IndexId index) { return fmt::format("entry{}", index); }
+std::string entry_variable(IndexId index, bool is_second) {
+  return fmt::format("{}{}", is_second ? "other" : "entry", index);
+}
+
+std::string loop_parameters(const Op& op, const Domain& domain) {
+  std::vector<std::string> variables;
+  for (const IndexId index : domain.bound()) variables.push_back("int " + loop_variable(op, index));
+  for (std::size_t line = 0; line < domain.lines().size(); ++line)
+    variables.push_back("int " + entry_variable(domain.index, line > 0));
+  if (const auto* window = domain.as<Domain::Window>(); window && window->tap == no_id)
+    variables.emplace_back("int");
+  return join(variables);
+}
 
 std::string print(const Op& op, const Expr& expr, const Resolver& resolve,
                   const std::function<std::string(const Domain&)>& range) {
@@ -103,20 +115,13 @@ std::string print(const Op& op, const Expr& expr, const Resolver& resolve,
   if (reduction == nullptr) return print_call(op, expr, operands);
 
   const Domain& domain = reduction->domain;
-  std::string variables;
-  for (const IndexId index : domain.bound()) {
-    variables += (variables.empty() ? "int " : ", int ") + loop_variable(op, index);
-  }
-  if (domain.is_sparse()) variables += ", int " + entry_variable(domain.index);
-  if (const auto* window = domain.as<Domain::Window>(); window && window->tap == no_id) {
-    variables += ", int ";
-  }
   const std::string terms =
       domain.as<Domain::Range>()
           ? fmt::format("Interval({}, {}, {})", operands[2], operands[3], range(domain))
           : range(domain);
   return fmt::format("reduce_serially<{}>({}, {}, [&]({}) {{ return {}; }})",
-                     reducer_type(op, expr), terms, operands[1], variables, operands[0]);
+                     reducer_type(op, expr), terms, operands[1], loop_parameters(op, domain),
+                     operands[0]);
 }
 
 }  // namespace spartile::compiler

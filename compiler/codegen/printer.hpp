@@ -28,7 +28,9 @@ std::string working_value(const dsl::Op& op, std::string widened, dsl::TensorId 
 std::string loop_variable(const dsl::Op& op, dsl::IndexId index);
 
 /// For a loop over entries, the variable that holds the entry's place.
-std::string entry_variable(dsl::IndexId index);
+std::string entry_variable(dsl::IndexId index, bool is_second = false);
+/// The parameters of a loop's term: its indices, and its entries.
+std::string loop_parameters(const dsl::Op& op, const dsl::Domain& domain);
 
 /// Returns the text for a node, or nothing to have it printed from its operands.
 /// It must answer for every index, extent and access.

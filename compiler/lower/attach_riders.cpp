@@ -17,21 +17,6 @@ const Transform* transform_of(const Statement& statement) {
   return call ? call->as<Transform>() : nullptr;
 }
 
-// Nested reductions of one kind over dense indices.
-struct Chain {
-  explicit Chain(Expr& outermost) : term(&outermost) {
-    const Reducer reducer = outermost.as<Reduction>()->reducer;
-    for (; term->as<Reduction>() && term->as<Reduction>()->reducer == reducer &&
-           term->as<Reduction>()->domain.is_dense();
-         term = term->operands.data()) {
-      indices.push_back(term->as<Reduction>()->domain.index);
-    }
-  }
-
-  Expr* term;
-  std::vector<IndexId> indices;
-};
-
 class Attacher {
  public:
   explicit Attacher(Problem& problem)

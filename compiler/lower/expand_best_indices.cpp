@@ -14,7 +14,7 @@ Expr wide_call(Function function, const Expr& left, const Expr& right) {
 class Expander {
  public:
   Expander(Op& op, const Statement& statement, std::vector<Statement>& earlier)
-      : op_(op), may_store_(!statement.is_relax()), earlier_(earlier) {}
+      : op_(op), may_store_(!statement.iterates()), earlier_(earlier) {}
 
   void visit(Expr& expr, const Loops& loops) {
     for (Expr& operand : expr.operands) visit(operand, loops_of(expr, operand, loops));

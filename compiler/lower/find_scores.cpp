@@ -57,7 +57,7 @@ bool is_dot(const Op& op, const Expr& expr, IndexId column) {
 }
 
 void find_scores(Op& op, LoopNest& nest) {
-  if (nest.pattern == no_id || nest.on_voxels || nest.statements.front().is_relax()) return;
+  if (nest.pattern == no_id || nest.on_voxels || nest.statements.front().iterates()) return;
   nest.reductions.clear();
   for (Statement& statement : nest.statements) {
     if (!nest.domain) {

@@ -48,9 +48,32 @@ bool is_statistic_of(const LoopNest& nest, const Expr& reduction) {
          reduction.operands[0] == nest.softmax()->operands[0];
 }
 
-// A range that is no pattern is a loop in each thread.
+// An intersection, or a range that is no pattern, is a loop in each thread.
 bool lanes_can_share(const std::vector<Expr*>& reductions) {
-  return !reductions.empty() && !reductions.front()->as<Reduction>()->domain.as<Domain::Range>();
+  const Domain* domain =
+      reductions.empty() ? nullptr : &reductions.front()->as<Reduction>()->domain;
+  return domain && !domain->as<Domain::Range>() && !domain->as<Domain::Intersection>();
+}
+
+// Its reductions over the swept line are the nest's, and any others are loops in one thread.
+LoopNest sweep_nest(Op& op, Statement statement) {
+  const Domain::Sparse line = statement.as<Statement::Sweep>()->line;
+  const IndexId row = statement.indices.front();
+  const Domain domain{op.add_index(op.indices[row]),
+                      Domain::Sparse{line.pattern, row, line.by_column}};
+  LoopNest nest{.domain = domain,
+                .pattern = line.pattern,
+                .row = row,
+                .column = domain.index,
+                .batch = {statement.indices.begin() + 1, statement.indices.end()}};
+  for (Expr* reduction : outermost_reductions(statement.value)) {
+    const Domain own = reduction->as<Reduction>()->domain;
+    if (own.form != domain.form) continue;
+    rename_indices(*reduction, {own.index}, {domain.index});
+    intern(nest.reductions, *reduction);
+  }
+  nest.statements = {std::move(statement)};
+  return nest;
 }
 
 bool same_space(const Op& op, const Statement& first, const Statement& second) {
@@ -61,8 +84,9 @@ bool same_space(const Op& op, const Statement& first, const Statement& second) {
          std::ranges::equal(first.indices, second.indices, same_range);
 }
 
-std::optional<LoopNest> fuse(const Op& op, LoopNest nest, Statement statement) {
+std::optional<LoopNest> fuse(const Op& op, LoopNest nest, Statement statement, bool joins) {
   const Statement& first = nest.statements.front();
+  if (!nest.tail.empty() || intersection_in(first) || intersection_in(statement)) return {};
   if (nest.statements.size() == most_fused_statements || !same_space(op, first, statement)) {
     return {};
   }
@@ -71,12 +95,18 @@ std::optional<LoopNest> fuse(const Op& op, LoopNest nest, Statement statement) {
   if (nest.on_voxels || is_on_voxels(op, statement)) return {};
   if (softmax_in(statement.value)) return {};
   if (transform_in(first.value) || transform_in(statement.value)) return {};
+  // A thread can pass its own elements from one statement to the next.
+  const auto is_element_wise = [](const Statement& each) { return !has_reduction(each.value); };
+  const bool passes = joins && nest.pattern == no_id && is_element_wise(statement) &&
+                      std::ranges::all_of(nest.statements, is_element_wise);
+  const auto is_in_the_way = [&](const Statement& reader, const Statement& writer) {
+    return passes ? !reads_only_in_place(reader, writer.target)
+                  : tensors_read(reader.value).contains(writer.target);
+  };
   for (const Statement& earlier : nest.statements) {
-    if (op.inverse_of(earlier.target) != no_id ||
-        tensors_read(statement.value).contains(earlier.target) ||
-        tensors_read(earlier.value).contains(statement.target)) {
+    if (op.inverse_of(earlier.target) != no_id || is_in_the_way(statement, earlier) ||
+        is_in_the_way(earlier, statement))
       return {};
-    }
   }
   rename_indices(statement.value, statement.indices, first.indices);
   statement.indices = first.indices;
@@ -90,8 +120,9 @@ std::optional<LoopNest> fuse(const Op& op, LoopNest nest, Statement statement) {
 
   adopt(nest, std::move(statement));
   if (nest.softmax()) {
-    const auto joins = [&](const Expr* reduction) { return is_statistic_of(nest, *reduction); };
-    if (!std::ranges::all_of(outermost_reductions(nest.statements.back().value), joins)) return {};
+    const auto belongs = [&](const Expr* reduction) { return is_statistic_of(nest, *reduction); };
+    if (!std::ranges::all_of(outermost_reductions(nest.statements.back().value), belongs))
+      return {};
     return nest;
   }
   const auto is_alone = [&](const Expr& reduction) { return reduces_alone(op, reduction); };
@@ -104,6 +135,7 @@ std::optional<LoopNest> fuse(const Op& op, LoopNest nest, Statement statement) {
 }  // namespace
 
 LoopNest start_nest(Op& op, Statement statement) {
+  if (statement.as<Statement::Sweep>()) return sweep_nest(op, std::move(statement));
   LoopNest nest{.pattern = op.tensors[statement.target].pattern,
                 .on_voxels = is_on_voxels(op, statement)};
   std::vector<IndexId> rest = statement.indices;
@@ -124,7 +156,7 @@ LoopNest start_nest(Op& op, Statement statement) {
     if (const auto* line = nest.domain->as<Domain::Sparse>()) {
       nest.pattern = line->pattern;
       nest.row = take(line->anchor);
-      has_feature = statement.indices.back() != nest.row && !statement.is_relax() &&
+      has_feature = statement.indices.back() != nest.row && !statement.iterates() &&
                     !is_head(op, *reductions.front(), statement.indices.back());
     } else {
       has_feature = has_feature && gathers_along(*reductions.front(), rest.back());
@@ -137,22 +169,36 @@ LoopNest start_nest(Op& op, Statement statement) {
   return nest;
 }
 
-std::vector<LoopNest> form_loop_nests(Op& op) {
+std::vector<LoopNest> form_loop_nests(Instance& instance, bool joins) {
+  Op& op = instance.op;
   std::vector<LoopNest> nests;
-  for (const Statement& statement : op.statements) {
-    const auto add_assignment = [&](const auto& /*assignment*/) {
-      auto fused = nests.empty() ? std::nullopt : fuse(op, nests.back(), statement);
-      if (!fused) return nests.push_back(start_nest(op, statement));
-      nests.back() = std::move(*fused);
-    };
-    const auto add_relax = [&](const Statement::Relax& relax) {
-      if (!relax.joins_previous) return nests.push_back(start_nest(op, statement));
+  const auto joins_tail = [&](const Statement& statement) {
+    return joins && !nests.empty() && join_tail(instance, nests.back(), statement);
+  };
+  const auto add = [&](const Statement& statement) {
+    const auto* relax = statement.as<Statement::Relax>();
+    if (statement.is_rider()) return nests.back().statements.push_back(statement);
+    if (relax && relax->joins_previous) {
       nests.back().second = std::make_shared<const LoopNest>(start_nest(op, statement));
-    };
-    const auto add_rider = [&](const Statement::Rider&) {
-      nests.back().statements.push_back(statement);
-    };
-    std::visit(Overloaded{add_assignment, add_relax, add_rider}, statement.form);
+      return;
+    }
+    auto fused = nests.empty() || statement.iterates() ? std::nullopt
+                                                       : fuse(op, nests.back(), statement, joins);
+    if (fused) {
+      nests.back() = std::move(*fused);
+    } else if (!joins_tail(statement)) {
+      nests.push_back(start_nest(op, statement));
+    }
+  };
+  for (const Statement& statement : std::exchange(op.statements, {})) {
+    const bool is_scalar = joins && is_scalar_statement(op, statement);
+    if (is_scalar && joins_tail(statement)) {
+      op.statements.push_back(statement);
+      continue;
+    }
+    for (const Statement& part :
+         is_scalar ? hoist_reductions(instance, statement) : std::vector{statement})
+      add(op.statements.emplace_back(part));
   }
   for (LoopNest& nest : nests) find_scores(op, nest);
   return nests;

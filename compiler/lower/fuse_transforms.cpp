@@ -48,15 +48,6 @@ bool is_one_pipeline(const Expr& expr, const Transform* later = nullptr, int dep
   return is_one_pipeline(found[0].operands[0], &transform, depth + 1);
 }
 
-bool reads_only_in_place(const Statement& statement, TensorId tensor) {
-  bool in_place = only_accesses(statement.value, tensor);
-  walk(statement.value, [&](const Expr& part) {
-    const auto* access = part.as<Access>();
-    in_place &= !access || access->tensor != tensor || access->indices == statement.indices;
-  });
-  return in_place;
-}
-
 bool is_element_wise(const Op& op, Statement& statement) {
   return statement.as<Statement::Assign>() && !op.tensors[statement.target].on_pattern() &&
          outermost_reductions(statement.value).empty();

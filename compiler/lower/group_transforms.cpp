@@ -19,6 +19,10 @@ struct Accesses {
     for (const Tensor& tensor : op.tensors) {
       if (tensor.keys != no_id) read.insert(tensor.keys);
     }
+    for (const Statement& statement : nest.tail) {
+      read.merge(tensors_read(statement.value));
+      written.insert(statement.target);
+    }
     for (const LoopNest* part = &nest; part != nullptr; part = part->second.get()) {
       for (const Statement& statement : part->statements) {
         read.merge(tensors_read(statement.value));

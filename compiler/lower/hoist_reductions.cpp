@@ -27,6 +27,7 @@ class Hoister {
     if (op_.tensors[statement.target].on_pattern()) hoist_narrow_scores(statement);
     Context context{.depth = statement.indices.size(),
                     .is_narrow = sizes_.of(statement.indices) <= few_results};
+    context.swept = statement.iterates() ? statement.target : no_id;
     const std::optional<Expr> own = own_reduction(statement);
     if (op_.tensors[statement.target].on_pattern()) {
       context.entries = {{statement.indices[0], statement.indices[1]}};
@@ -50,6 +51,7 @@ class Hoister {
     Entries entries;
     bool in_message = false;
     bool is_alone = false;   // The kernel takes `kept` and no other.
+    TensorId swept = no_id;  // What reads it must stay.
     bool is_narrow = false;  // The statement has too few results to keep a GPU busy.
   };
 
@@ -60,6 +62,11 @@ class Hoister {
     const auto is_sparse = [](const Expr& expr) {
       return expr.as<Reduction>()->domain.is_sparse();
     };
+    for (const Expr* reduction : outermost_reductions(statement.value)) {
+      const auto* sweep = statement.as<Statement::Sweep>();
+      const auto* line = reduction->as<Reduction>()->domain.as<Domain::Sparse>();
+      if (sweep && line && *line == sweep->line) return *reduction;
+    }
     std::optional<Expr> own;
     for (const Expr* reduction : outermost_reductions(statement.value)) {
       if (free_indices(*reduction).size() < statement.indices.size()) continue;
@@ -101,10 +108,14 @@ class Hoister {
     }
     const Domain& domain = reduction->domain;
     const bool is_own = context.kept != nullptr && shares_kernel(expr, context);
-    if (!is_own && should_hoist(expr, context)) return hoist(expr);
+    if (!is_own && should_hoist(expr, context) && !tensors_read(expr).contains(context.swept))
+      return hoist(expr);
 
-    Context inner{context.depth + 1, nullptr, context.entries, true};
-    if (domain.is_sparse()) inner.entries.emplace_back(domain.anchor(), domain.index);
+    Context inner{.depth = context.depth + 1,
+                  .entries = context.entries,
+                  .in_message = true,
+                  .swept = context.swept};
+    for (const Domain& line : domain.lines()) inner.entries.emplace_back(line.anchor(), line.index);
     if (const auto* window = domain.as<Domain::Window>()) {
       inner.entries.insert(inner.entries.end(), {{window->anchor, domain.index},
                                                  {window->anchor, window->tap},
@@ -176,10 +187,20 @@ class Hoister {
 
 }  // namespace
 
-void hoist_reductions(Instance& instance) {
+std::vector<Statement> hoist_reductions(Instance& instance, Statement statement) {
+  Hoister hoister(instance);
+  hoister.add(std::move(statement));
+  return std::move(hoister.statements);
+}
+
+void hoist_reductions(Instance& instance, bool keeps_totals) {
   Op& op = instance.op;
   Hoister hoister(instance);
-  for (Statement& statement : op.statements) hoister.add(std::move(statement));
+  for (Statement& statement : op.statements) {
+    keeps_totals&& is_scalar_statement(op, statement)
+        ? hoister.statements.push_back(std::move(statement))
+        : hoister.add(std::move(statement));
+  }
   op.statements = std::move(hoister.statements);
 }
 

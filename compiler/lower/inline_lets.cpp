@@ -38,7 +38,7 @@ void find_uses(Expr& expr, TensorId let, const Statement& statement, std::vector
 
 bool is_relaxed(const Op& op, TensorId tensor) {
   return std::ranges::any_of(op.statements, [&](const Statement& statement) {
-    return statement.is_relax() && statement.target == tensor;
+    return statement.iterates() && statement.target == tensor;
   });
 }
 

@@ -33,6 +33,11 @@ struct LoopNest {
 
   bool on_voxels = false;  ///< Some index runs over voxels. There is then no `domain`.
 
+  /// Scalar statements that the last block to end runs, and the sums and the like over all of the
+  /// nest's elements that they read.
+  std::vector<dsl::Statement> tail;
+  std::vector<dsl::Expr> totals;
+
   /// For a `relax` with two reductions, the other one's nest.
   std::shared_ptr<const LoopNest> second;
 

@@ -51,13 +51,20 @@ void attach_riders(Problem& problem);
 /// Stores what is costly to compute from one end of an entry, and would be repeated for each.
 void name_gathered(dsl::Op& op);
 
+/// Gives each intersection a statement with no other reduction, so that a warp can share a long
+/// one.
+void separate_intersections(dsl::Op& op);
+
 /// Gives each matrix product a `let` with no other reduction, and marks that statement. Later
 /// passes leave its reductions alone.
 void separate_products(dsl::Instance& instance);
 
 /// Gives statements of their own to reductions that cannot share their statement's kernel, or that
 /// would be recomputed in it. Afterwards a statement's outermost reductions share one domain.
-void hoist_reductions(dsl::Instance& instance);
+/// If it `keeps_totals`, it leaves scalar statements to `form_loop_nests`.
+void hoist_reductions(dsl::Instance& instance, bool keeps_totals);
+/// The same for one statement, which comes last in the result.
+std::vector<dsl::Statement> hoist_reductions(dsl::Instance& instance, dsl::Statement statement);
 
 /// Drops each `let` that lowering has added with the value of an earlier one. Two copies of a
 /// product could also differ in their rounding, and the gradient of a `max` compares one with the
@@ -104,7 +111,9 @@ std::vector<Staged> stage_matrices(dsl::Op& op, const std::set<dsl::TensorId>& c
 void fuse_transforms(dsl::Instance& instance);
 
 /// Fuses neighbouring statements that walk the same space, and assigns the indices their roles.
-std::vector<LoopNest> form_loop_nests(dsl::Op& op);
+/// If it `joins`, a statement may read what its own nest computes, and scalar statements become
+/// tails.
+std::vector<LoopNest> form_loop_nests(dsl::Instance& instance, bool joins);
 
 /// Merges the nests of like transforms that do not depend on each other, so that they share their
 /// launches. It may move other nests, to bring them together.
@@ -163,6 +172,26 @@ bool is_proportional(const dsl::Expr& expr, const dsl::Access& weight);
 /// Whether `expr` is the dot product of a vector that `column` gathers with one that it does not,
 /// perhaps with factors that are the same for all of its terms.
 bool is_dot(const dsl::Op& op, const dsl::Expr& expr, dsl::IndexId column);
+
+/// Whether it assigns one number, and each of its reductions is a `Chain` with no other inside.
+bool is_scalar_statement(const dsl::Op& op, const dsl::Statement& statement);
+
+/// Adds a scalar statement to the nest's tail, and says whether it could.
+bool join_tail(const dsl::Instance& instance, LoopNest& nest, dsl::Statement statement);
+
+/// Nested reductions of one kind over dense indices.
+struct Chain {
+  explicit Chain(dsl::Expr& outermost);
+
+  dsl::Expr* term;
+  std::vector<dsl::IndexId> indices;
+};
+
+/// Whether it reads `tensor` only at the statement's own indices.
+bool reads_only_in_place(const dsl::Statement& statement, dsl::TensorId tensor);
+
+/// The statement's one reduction, if that is over an intersection and differs for each element.
+const dsl::Expr* intersection_in(const dsl::Statement& statement);
 
 /// The nest of one statement, with no scores yet.
 LoopNest start_nest(dsl::Op& op, dsl::Statement statement);

@@ -26,7 +26,8 @@ void isolate(Op& op, const Statement& around, Expr& expr, std::vector<Statement>
 bool can_absorb(const Op& op, Statement& user, const Statement& softmax) {
   const std::vector<Expr*> reductions = outermost_reductions(user.value);
   if (op.tensors[user.target].on_pattern() || reductions.empty() || user.is_product() ||
-      is_on_voxels(op, user) || is_on_voxels(op, softmax) || softmax_in(user.value) ||
+      user.iterates() || is_on_voxels(op, user) || is_on_voxels(op, softmax) ||
+      softmax_in(user.value) ||
       term_count(user.value) + reductions.size() * term_count(softmax.value) >
           limits::statement_terms) {
     return false;

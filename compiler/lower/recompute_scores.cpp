@@ -89,7 +89,7 @@ class Recomputer {
       op_.statements.push_back(statement);
       return true;
     }
-    if (statement.is_relax()) return false;
+    if (statement.iterates()) return false;
     if (statement.is_product() || statement.as<Statement::Forbid>())
       return store_for(statement, read);
     Statement whole = statement;

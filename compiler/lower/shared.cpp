@@ -79,6 +79,24 @@ std::vector<Expr*> outermost_reductions(Expr& expr) {
   return found;
 }
 
+Chain::Chain(Expr& outermost) : term(&outermost) {
+  const Reducer reducer = outermost.as<Reduction>()->reducer;
+  for (; term->as<Reduction>() && term->as<Reduction>()->reducer == reducer &&
+         term->as<Reduction>()->domain.is_dense();
+       term = term->operands.data()) {
+    indices.push_back(term->as<Reduction>()->domain.index);
+  }
+}
+
+bool reads_only_in_place(const Statement& statement, TensorId tensor) {
+  bool in_place = only_accesses(statement.value, tensor);
+  walk(statement.value, [&](const Expr& part) {
+    const auto* access = part.as<Access>();
+    in_place &= !access || access->tensor != tensor || access->indices == statement.indices;
+  });
+  return in_place;
+}
+
 bool same_entries(const Op& op, const Domain& first, const Domain& second) {
   return first.form == second.form &&
          op.indices[first.index].range == op.indices[second.index].range;

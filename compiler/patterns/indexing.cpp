@@ -38,7 +38,9 @@ class IndexingWriter {
     const BufferId rows = program_.rows_of_entries(pattern_, IndexedOn::device);
     const BufferId by_column = add_pairs();
     take(by_column);
-    list_columns(sort(by_column), rows);
+    const BufferId sorted = sort(by_column, true);
+    list_columns(sorted, rows);
+    if (program_.sorted_rows.contains({pattern_, IndexedOn::device})) sort_rows(sorted, rows);
     return std::move(variant_);
   }
 
@@ -146,7 +148,7 @@ class IndexingWriter {
                    copying + (finds_rows ? searching : 0));
   }
 
-  BufferId sort(BufferId from) {
+  BufferId sort(BufferId from, bool by_column) {
     // Each block of the radix sort reads all the others' histograms, so there are no more than run
     // at once.
     constexpr int least_per_part = 8 * radix_digits;
@@ -154,9 +156,9 @@ class IndexingWriter {
         problem_.value_of(entries_) / least_per_part, 1, problem_.target.multiprocessors);
     const BufferId tallies = program_.add_scratch(parts * radix_digits * sizeof(int));
     BufferId to = add_pairs();
-    const std::int64_t last_column =
-        std::max<std::int64_t>(problem_.value_of(tensor_.shape[1]) - !tensor_.has_stray_keys, 1);
-    for (int shift = 0; last_column >> shift > 0; shift += radix_bits) {
+    const std::int64_t last_key = std::max<std::int64_t>(
+        problem_.value_of(tensor_.shape[by_column]) - !tensor_.has_stray_keys, 1);
+    for (int shift = 0; last_key >> shift > 0; shift += radix_bits) {
       for (const char* function : {"tally_columns", "scatter_columns"}) {
         KernelWriter kernel = start(function, radix_digits);
         const std::string pass = designated(
@@ -188,6 +190,24 @@ class IndexingWriter {
     work.add_warps(1.0 * warps * problem_.value_of(line_blocks(true)),
                    halving * std::log2(entry_count() + 1));
     work.add_warps(entry_count() / warp_size, copying);
+  }
+
+  // A stable sort by row of the entries as they stand in the columns.
+  void sort_rows(BufferId pairs, BufferId rows) {
+    const auto map = [&](BufferId sorted, BufferId ends, const LineBuffers& to) {
+      KernelWriter kernel = start("take_ends");
+      Work& work = launch(
+          kernel,
+          {kernel.pointer("Keyed", "pairs", sorted), kernel.pointer("const int", "ends", ends),
+           kernel.integer("entry_count", entries_), kernel.pointer("int", "indices", to.indices),
+           kernel.pointer("int", "originals", to.originals)},
+          blocks_for(entries_, threads), 8 + sector_bytes, 8);
+      constexpr double copying = 25;
+      work.add_warps(work.warps(), copying);
+    };
+    map(pairs, rows, {});
+    map(sort(pairs, false), program_.lines_of(pattern_, false, IndexedOn::device).indices,
+        program_.sorted_rows.at({pattern_, IndexedOn::device}));
   }
 
   double entry_count() const { return static_cast<double>(problem_.value_of(entries_)); }

@@ -20,7 +20,8 @@ Interpreter::Interpreter(const Routine& routine, const RunContext& context)
   batches_ = reinterpret_cast<Batch*>(values_ + routine.registers.size());
 }
 
-void Interpreter::run(std::int64_t first_item, std::int64_t end_item, std::int64_t lane) {
+void Interpreter::run(std::int64_t first_item, std::int64_t end_item, std::int64_t lane,
+                      const std::int32_t* order) {
   const Level& top = routine_.levels[0];
   const std::int64_t lanes = top.lane == no_id ? 1 : context_.ranges[top.lane] - lane;
   for (std::int64_t first = first_item; first < end_item; first += top.capacity) {
@@ -31,6 +32,10 @@ void Interpreter::run(std::int64_t first_item, std::int64_t end_item, std::int64
       const std::int64_t length = length_of(*axis, routine_, context_);
       loops_.delinearize(count, first, repeats, length, write<std::int32_t>(axis->positions));
       repeats *= length;
+    }
+    if (order != nullptr) {
+      auto* rows = write<std::int32_t>(routine_.axes.front().positions);
+      for (int item = 0; item < count; ++item) rows[item] = order[rows[item]];
     }
     run_level(0);
   }
@@ -164,6 +169,9 @@ void Interpreter::execute(const CountTerms& counting, Destination dest) {
       Overloaded{
           [&](const Domain::Dense&) { each([&](int) { return std::pair(0, range); }); },
           [&](const Domain::Sparse&) { whole_lists(); },
+          [&](const Domain::Intersection&) {
+            list_matches(counting, batches_[dest.level].count, firsts, counts);
+          },
           [&](const Domain::Window& window) {
             if (!window.tap_is_given) return whole_lists();
             const std::int32_t* taps = read(counting.keys[1]);

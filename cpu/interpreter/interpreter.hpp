@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "cpu/interpreter/routine.hpp"
 
 namespace spartile::cpu {
@@ -12,7 +14,9 @@ class Interpreter {
   Interpreter(const Routine& routine, const RunContext& context);
 
   /// Runs the statement for these items of its first level, and the strip that starts at `lane`.
-  void run(std::int64_t first_item, std::int64_t end_item, std::int64_t lane);
+  /// The first axis goes through `order`, if there is one.
+  void run(std::int64_t first_item, std::int64_t end_item, std::int64_t lane,
+           const std::int32_t* order = nullptr);
 
   /// Runs one batch of a routine whose inputs the caller has written.
   void run(int count) {
@@ -51,6 +55,14 @@ class Interpreter {
     bool is_piece, is_first_piece, is_last_piece;
   };
 
+  /// The terms that an intersection has for the present batch.
+  struct Matches {
+    std::vector<std::int32_t> indices, first_entries, second_entries;
+  };
+
+  void list_matches(const CountTerms& counting, int count, std::int32_t* firsts,
+                    std::int32_t* counts);
+  void execute(const LookUpMatch& look_up, Destination dest);
   void run_level(LevelId id);
   void execute(const Constant& constant, Destination dest);
   void execute(const LanePosition& position, Destination dest);
@@ -92,6 +104,7 @@ class Interpreter {
   Batch* batches_;               ///< By level.
   RegisterId in_place_ = no_id;  ///< The register that `WriteInPlace` has put in the target.
   std::byte* in_place_memory_ = nullptr;
+  std::map<LevelId, Matches> matches_;
 };
 
 /// How many values an axis of a routine has.

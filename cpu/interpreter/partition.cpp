@@ -105,4 +105,29 @@ void run_routine(const Routine& routine, const RunContext& context) {
   });
 }
 
+void run_levels(std::span<const Routine> routines, const Csr& levels, const RunContext& context) {
+  std::vector<std::pair<std::int64_t, double>> rows;  // The items and the cycles of one.
+  for (const Routine& routine : routines) {
+    std::int64_t items = 1;
+    for (const Routine::Axis& axis : std::span(routine.axes).subspan(1))
+      items *= length_of(axis, routine, context);
+    rows.emplace_back(items, cycles(routine, context, 0) * static_cast<double>(items));
+  }
+  for (std::int32_t level = 0; level < levels.row_count(); ++level) {
+    if (level % 4096 == 0) check_interrupt();
+    for (std::size_t turn = 0; turn < routines.size(); ++turn) {
+      const std::int64_t items = rows[turn].first, top = levels.offsets[level];
+      const dsl::IndexId lane = routines[turn].levels[0].lane;
+      parallel_for_ranges(
+          levels.length(level), rows[turn].second, [&](std::int64_t first, std::int64_t end) {
+            Interpreter interpreter(routines[turn], context);
+            for (std::int64_t strip = 0; strip < (lane == no_id ? 1 : context.ranges[lane]);
+                 strip += widest_strip)
+              interpreter.run((top + first) * items, (top + end) * items, strip,
+                              levels.columns.data());
+          });
+    }
+  }
+}
+
 }  // namespace spartile::cpu

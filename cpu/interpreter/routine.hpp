@@ -95,6 +95,15 @@ struct LookUp {
   bool operator==(const LookUp&) const = default;
 };
 
+/// The same for a level whose items are the terms of an intersection.
+struct LookUpMatch {
+  enum class Part { index, first_entry, second_entry };
+
+  Loops::Take take;
+  Part part;
+  bool operator==(const LookUpMatch&) const = default;
+};
+
 /// Each item's offset in a tensor, from its position on some of the axes.
 struct Linearize {
   dsl::TensorId tensor;
@@ -197,9 +206,9 @@ struct Store {
   bool operator==(const Store&) const = default;
 };
 
-using Operation = std::variant<Constant, LanePosition, Apply, Broadcast, Inherit, LookUp, Linearize,
-                               Load, CountTerms, ReduceTerms, GatherDots, ReduceLanes, Contract,
-                               OuterProducts, WriteInPlace, Store>;
+using Operation = std::variant<Constant, LanePosition, Apply, Broadcast, Inherit, LookUp,
+                               LookUpMatch, Linearize, Load, CountTerms, ReduceTerms, GatherDots,
+                               ReduceLanes, Contract, OuterProducts, WriteInPlace, Store>;
 
 struct Instruction {
   Operation operation;
@@ -214,6 +223,7 @@ struct Level {
   // For a level whose items are the terms of a domain, or at the top the entries of a pattern.
   dsl::Domain domain;
   int relation = no_id;
+  int second_relation = no_id;  ///< Of an intersection.
   RegisterId term_ids = no_id;  ///< Each item's position among all of the domain's terms.
   RegisterId parents = no_id;   ///< The outer item that it came from, if an `Inherit` needs it.
   /// For each outer item: its first term id, its number of terms, and their start in the batch.

@@ -29,7 +29,7 @@ struct TensorMemory {
 
 /// A way to walk a pattern or a cloud of voxels. Reductions that walk alike share one.
 struct Relation {
-  enum class Form { entries, row, column, window, cell };
+  enum class Form { entries, row, sorted_row, column, window, cell };
 
   Form form;
   dsl::TensorId pattern;
@@ -43,7 +43,8 @@ struct Adjacency {
   std::int64_t list_count = 0;
   const std::int32_t* offsets = nullptr;
   const std::int32_t* indices = nullptr;  ///< Each term's column, row or voxel.
-  /// Each term's tap in a window, its entry in a walk by columns, or its row in a walk by entries.
+  /// Each term's tap in a window, its entry in a walk by columns or sorted rows, or its row in a
+  /// walk by entries.
   const std::int32_t* labels = nullptr;
   const std::int32_t* by_tap = nullptr;  ///< For each voxel and tap, a neighbour or -1.
   int taps = 0;

@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "base/utility.hpp"
 #include "cpu/translate/idioms.hpp"
+#include "dsl/loops.hpp"
 
 namespace spartile::cpu {
 namespace {
@@ -84,6 +85,14 @@ LevelId RoutineBuilder::open_terms(LevelId outer, const Domain& domain, bool has
   for (const IndexId index : domain.inputs()) counting.keys.push_back(position(outer, index));
   Level& inner = routine_.levels[id];
   if (const auto relation = relation_of(domain)) inner.relation = intern(relations_, *relation);
+  if (const auto* both = domain.as<Domain::Intersection>()) {
+    const auto sorted = [&](const Domain::Sparse& line) {
+      return intern(relations_,
+                    Relation{line.by_column ? Form::column : Form::sorted_row, line.pattern});
+    };
+    inner.relation = sorted(both->first);
+    inner.second_relation = sorted(both->second);
+  }
   inner.term_ids = add_register(id, ScalarType::i32, false);
   inner.firsts = add_register(outer, ScalarType::i32, false);
   inner.starts = add_register(outer, ScalarType::i32, false);
@@ -161,6 +170,10 @@ RegisterId RoutineBuilder::look_up(LevelId id, const std::int32_t* Adjacency::*t
       ScalarType::i32, false);
 }
 
+RegisterId RoutineBuilder::look_up_match(LevelId level, LookUpMatch::Part part) {
+  return emit(level, LookUpMatch{loops_.take(ScalarType::i32), part}, ScalarType::i32, false);
+}
+
 RegisterId RoutineBuilder::end_of_entry(LevelId level, const Gather& end, RegisterId entries) {
   const int relation = intern(relations_, Relation{Form::entries, end.tensor});
   const auto table = end.place == Gather::Place::row ? &Adjacency::labels : &Adjacency::indices;
@@ -179,6 +192,8 @@ RegisterId RoutineBuilder::own_position(LevelId id, IndexId index) {
     const std::optional<std::size_t> axis = position_in(cell->place, index);
     return axis ? look_up(id, &Adjacency::indices, 4 - cell->place.size() + *axis) : no_id;
   }
+  if (domain.as<Domain::Intersection>() && index == domain.index)
+    return look_up_match(id, LookUpMatch::Part::index);
   const auto* window = domain.as<Domain::Window>();
   const bool is_listed = domain.is_sparse() || (window && !window->tap_is_given);
   if (index == domain.index)
@@ -196,11 +211,13 @@ RegisterId RoutineBuilder::position(LevelId id, IndexId index) {
 RegisterId RoutineBuilder::entry(LevelId id, const Access& access) {
   id = item_owner(id);
   const Domain& domain = level(id).domain;
-  const bool by_column = domain.is_column();
-  const auto* line = domain.as<Domain::Sparse>();
-  if (line && line->pattern == instance_.op.tensors[access.tensor].pattern &&
-      line->anchor == access.indices[by_column] && domain.index == access.indices[!by_column]) {
-    return by_column ? look_up(id, &Adjacency::labels) : level(id).term_ids;
+  const std::vector<Domain> lines = domain.lines();
+  for (const Domain& line : lines) {
+    if (!visits(instance_.op, line, access)) continue;
+    if (lines.size() > 1)
+      return look_up_match(id, &line == lines.data() ? LookUpMatch::Part::first_entry
+                                                     : LookUpMatch::Part::second_entry);
+    return line.is_column() ? look_up(id, &Adjacency::labels) : level(id).term_ids;
   }
   if (id == 0) fail(Error::Kind::internal, "the cpu device met an entry that is not in scope");
   return inherit(id, entry(level(id).outer, access));

@@ -62,6 +62,7 @@ class RoutineBuilder {
 
  private:
   RegisterId look_up(LevelId level, const std::int32_t* Adjacency::*table, int shift = 0);
+  RegisterId look_up_match(LevelId level, LookUpMatch::Part part);
   RegisterId own_position(LevelId id, dsl::IndexId index);
   std::size_t bytes_for_item(const Register& reg) const;
 

@@ -61,7 +61,7 @@ class Rewriter {
          {&Rewriter::narrow_check, &Rewriter::expand_softmax, &Rewriter::split_sums,
           &Rewriter::pack_matrices, &Rewriter::isolate_transform}) {
       for (Statement& statement : std::exchange(op_.statements, {})) {
-        if (!statement.is_relax()) (this->*pass)(statement);
+        if (!statement.iterates()) (this->*pass)(statement);
         op_.statements.push_back(std::move(statement));
       }
     }
@@ -232,7 +232,8 @@ class Rewriter {
 std::set<TensorId> rewrite(Instance& instance) {
   compiler::simplify(instance, /*proves=*/true);
   compiler::name_gathered(instance.op);
-  compiler::hoist_reductions(instance);
+  compiler::separate_intersections(instance.op);
+  compiler::hoist_reductions(instance, /*keeps_totals=*/false);
   compiler::share_lets(instance.op);
   return Rewriter(instance).run();
 }

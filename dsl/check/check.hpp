@@ -41,6 +41,9 @@ Domain window_domain(Scope& scope, std::span<const syntax::Binder> binders);
 Domain cell_domain(Scope& scope, std::span<const syntax::Binder> binders);
 Domain inverse_cell_domain(Scope& scope, std::span<const syntax::Binder> binders);
 
+/// The row or column through which a `sweep` reads its target. Refuses any other read of that.
+Domain::Sparse swept_line(const Op& op, const Statement& sweep);
+
 /// The definition in `Q: voxels[U] = strided(P, ...)`.
 void check_strided(Scope& scope, const syntax::Expr& written, TensorId cloud);
 

@@ -1,4 +1,5 @@
 #include "dsl/check/check.hpp"
+#include "dsl/loops.hpp"
 #include "dsl/ranges.hpp"
 #include "dsl/subscripts.hpp"
 
@@ -15,12 +16,15 @@ Domain dense_domain(Scope& scope, const syntax::Binder& binder) {
   return domain;
 }
 
-Domain sparse_domain(Scope& scope, const syntax::Binder& binder) {
-  const Token& name = binder.domain->head;
+// The index is opened once its anchors are known, so that it cannot be its own.
+Domain::Sparse line_named(Scope& scope, const syntax::Expr& written) {
+  const Token& name = written.head;
+  if (written.form != Form::subscript)
+    scope.fail(name, "'&' joins two rows or columns, as in 'k in A[i] & B[:, j]'");
   const TensorId pattern = scope.op.tensors[scope.tensor(name)].pattern;
   if (pattern == no_id)
     scope.fail(name, "'in' needs a sparse input, and '{}' is not one", name.text);
-  const std::vector<syntax::Expr>& subscripts = binder.domain->operands;
+  const std::vector<syntax::Expr>& subscripts = written.operands;
   const bool by_column = subscripts.size() == 2 && subscripts[0].form == Form::colon;
   const bool by_row =
       subscripts.size() == 1 || (subscripts.size() == 2 && subscripts[1].form == Form::colon);
@@ -31,13 +35,27 @@ Domain sparse_domain(Scope& scope, const syntax::Binder& binder) {
 
   const syntax::Expr& anchor = subscripts[by_column];
   const IndexId line = scope.index(anchor);
-  const IndexId index = scope.open(binder.name);
-  const std::vector<Extent> shape = scope.op.tensors[pattern].shape;
-  const std::string origin = fmt::format("'{}'", name.text);
-  scope.constrain(line, shape[by_column], anchor.head, origin);
-  scope.constrain(index, shape[!by_column], binder.name, origin);
-  scope.add_entry(pattern, by_row ? line : index, by_row ? index : line);
-  return {index, Domain::Sparse{pattern, line, by_column}};
+  scope.constrain(line, scope.op.tensors[pattern].shape[by_column], anchor.head,
+                  fmt::format("'{}'", name.text));
+  return {pattern, line, by_column};
+}
+
+Domain sparse_domain(Scope& scope, const syntax::Binder& binder) {
+  const Domain::Sparse first = line_named(scope, *binder.domain);
+  Domain domain{no_id, first};
+  if (binder.other) domain.form = Domain::Intersection{first, line_named(scope, *binder.other)};
+  domain.index = scope.open(binder.name);
+  const std::vector<Domain> lines = domain.lines();
+  if (binder.other && lines.front() == lines.back())
+    scope.fail(binder.other->head, "both sides of '&' are the same");
+  for (const Domain& line : lines) {
+    const Tensor& pattern = scope.op.tensors[line.as<Domain::Sparse>()->pattern];
+    const Token& name = (&line == lines.data() ? binder.domain : binder.other)->head;
+    scope.constrain(domain.index, pattern.shape[line.is_row()], binder.name,
+                    fmt::format("'{}'", name.text));
+    scope.add_entry(pattern.pattern, ends_of(line)[0], ends_of(line)[1]);
+  }
+  return domain;
 }
 
 CheckedDomain range_domain(Scope& scope, const syntax::Binder& binder) {
@@ -88,6 +106,7 @@ CheckedDomain check_domain(Scope& scope, std::span<const syntax::Binder> binders
   const syntax::Binder& last = binders.back();
   if (!last.domain) return {dense_domain(scope, last)};
   if (last.end) return range_domain(scope, last);
+  if (last.other && !last.bound) return {sparse_domain(scope, last)};
   const std::string_view function = last.domain->form == Form::call ? last.domain->head.text : "";
   if (function == "inverse") return {inverse_domain(scope, binders)};
   if (function == "inverse_cell") return {inverse_cell_domain(scope, binders)};

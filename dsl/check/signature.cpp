@@ -5,6 +5,8 @@
 namespace spartile::dsl {
 namespace {
 
+using Form = syntax::Expr::Form;
+
 ScalarType scalar_type(const Scope& scope, const Token& name) {
   if (const auto type = scalar_type_named(name.text)) return *type;
   std::vector<std::string> known{"f16", "bf16", "f32", "f64", "i32", "i64", "bool", "c64", "c128"};
@@ -65,6 +67,33 @@ void check_storage(Scope& scope, const syntax::Parameter& written, TensorId id) 
   }
 }
 
+// `S: sparse[M, N] = product(A, transpose(B))`
+void check_product(Scope& scope, const syntax::Expr& written, TensorId id) {
+  constexpr std::string_view usage =
+      "'S: sparse[M, N] = product(A, B)', where either may be 'transpose(A)'";
+  Tensor& product = scope.op.tensors[id];
+  if (written.form != Form::call || written.head.text != "product" || product.has_values)
+    scope.fail(written.head, "write {}", usage);
+  const Arguments arguments(scope, written, 2, {}, usage);
+  std::vector<Extent> sides;
+  for (const syntax::Expr& given : written.operands) {
+    const bool is_transposed =
+        given.form == Form::call && given.head.text == "transpose" && given.operands.size() == 1;
+    const syntax::Expr& name = is_transposed ? given.operands[0] : given;
+    const TensorId factor = name.form == Form::name ? scope.tensor(name.head) : id;
+    const Tensor& pattern = scope.op.tensors[factor];
+    if (factor == id || pattern.form != Tensor::Form::sparse)
+      scope.fail(name.head, "'product' takes sparse inputs that come before it");
+    product.factors.push_back({factor, is_transposed});
+    sides.insert(sides.end(), {pattern.shape[is_transposed], pattern.shape[!is_transposed]});
+  }
+  if (sides[1] != sides[2] || product.shape != std::vector{sides[0], sides[3]}) {
+    scope.fail(written.head, "shape mismatch: [{}, {}] times [{}, {}] does not give [{}, {}]",
+               sides[0].text(), sides[1].text(), sides[2].text(), sides[3].text(),
+               product.shape[0].text(), product.shape[1].text());
+  }
+}
+
 void check_parameter(Scope& scope, const syntax::Parameter& written, bool is_output) {
   if (written.inout && !is_output) scope.fail(written.name, "'inout' belongs among the outputs");
   if (scope.op.tensors.size() == limits::parameters) {
@@ -95,7 +124,9 @@ void check_parameter(Scope& scope, const syntax::Parameter& written, bool is_out
     tensor.shape.push_back(scope.extent(extent, /*may_declare=*/true));
   }
   if (written.storage) check_storage(scope, written, id);
-  if (written.definition) check_strided(scope, *written.definition, id);
+  if (written.definition)
+    (tensor.form == Tensor::Form::sparse ? check_product : check_strided)(scope,
+                                                                          *written.definition, id);
 }
 
 void check_like(const Scope& scope, const syntax::Parameter& written) {

@@ -36,11 +36,13 @@ class StatementChecker {
     }
     Statement statement{.target = check_target(written), .where = written.target.where};
     if (written.form == StatementForm::relax) statement.form = Statement::Relax{};
+    if (written.form >= StatementForm::sweep)
+      statement.form = Statement::Sweep{.is_down = written.form == StatementForm::sweep_down};
     // A `let` joins the op only after its value is checked, so that it cannot read itself.
     Tensor target = written.form == StatementForm::let ? Tensor{std::string(written.target.text),
                                                                 statement.where, Tensor::Role::let}
                                                        : op_.tensors[statement.target];
-    if (is_transform(written) && !written.parents) {
+    if (is_transform(written) && !written.parents && written.form < StatementForm::sweep) {
       check_transform(written, statement, target);
     } else {
       check_assignment(written, statement, target);
@@ -58,6 +60,7 @@ class StatementChecker {
       if (!std::ranges::is_sorted(order_)) scope_.written_orders[statement.target] = order_;
     }
     order_.clear();
+    if (statement.as<Statement::Sweep>()) start_sweep(statement);
     check_reads(statement);
     check_softmax(statement.value, target.on_pattern());
     written_.insert(statement.target);
@@ -245,6 +248,16 @@ class StatementChecker {
                 spectrum.name, extents_text(spectrum.shape));
   }
 
+  // An output that has no value yet starts at 0, which makes the sweep a triangular solve.
+  void start_sweep(Statement& sweep) {
+    std::get<Statement::Sweep>(sweep.form).line = swept_line(op_, sweep);
+    if (op_.tensors[sweep.target].role != Tensor::Role::output ||
+        !written_.insert(sweep.target).second)
+      return;
+    op_.statements.push_back(
+        {sweep.target, sweep.indices, {Number{0, true}, {}, sweep.where}, sweep.where});
+  }
+
   // `min(min(...), min(...))` becomes a statement for each reduction.
   void add_relax(Statement statement) {
     const Expr whole = std::move(statement.value);
@@ -312,7 +325,7 @@ class StatementChecker {
         const bool is_in_place =
             part.as<Transform>() ||
             (part.as<Access>() && part.as<Access>()->indices == statement.indices);
-        if (id == statement.target && !statement.is_relax() && !is_in_place)
+        if (id == statement.target && !statement.iterates() && !is_in_place)
           op_.source->fail(part.where, "'{}' can be read only at the index being written",
                            tensor.name);
       });

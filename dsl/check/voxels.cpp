@@ -50,7 +50,8 @@ void check_strided(Scope& scope, const syntax::Expr& written, TensorId cloud) {
   const std::string usage = function + "(P, size = 3, stride = 2, padding = 1, dilation = 1)";
   if (scope.op.tensors[cloud].form != Tensor::Form::voxels || written.form != Form::call ||
       written.head.text != function) {
-    scope.fail(written.head, "only voxels have a definition, as in 'Q: voxels[U] = {}'", usage);
+    scope.fail(written.head,
+               "only voxels and patterns have a definition, as in 'Q: voxels[U] = {}'", usage);
   }
   const Arguments arguments(scope, written, 1, {"size", "stride", "padding", "dilation"}, usage);
   const TensorId parent = cloud_named(scope, arguments[0], written.head);

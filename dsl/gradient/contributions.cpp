@@ -88,7 +88,7 @@ class Tracer {
         gradient = draft_.try_let("grad_" + name_ + "_term", gradient, loops);
       }
     } else if (is_extreme(reducer) && !domain.is_lookup()) {
-      guard = {is_equal(term_position(draft_.op, domain), arg_extreme(own, result, loops))};
+      guard = {is_equal(place_among(domain), arg_extreme(own, result, loops))};
     } else if (reducer == Reducer::logsumexp) {
       gradient = gradient * call(Function::exp, message - result);
       guard = {is_equal(message, -number(HUGE_VAL)), false};
@@ -107,6 +107,13 @@ class Tracer {
           Guard{call(Function::both, call(Function::less_equal, own.operands[2], index),
                      is_less(index, own.operands[3]))}(contribution.term);
       contribution.is_guarded = true;
+    }
+    // Each of an intersection's lines can be walked from either end.
+    for (Contribution& contribution :
+         domain.as<Domain::Intersection>() ? std::span(inner) : std::span<Contribution>()) {
+      contribution.loops[loops.size()] = domain.lines().back();
+      contribution.loops.insert(contribution.loops.begin() + std::ssize(loops),
+                                domain.lines().front());
     }
     merge(contributions, std::move(inner), std::nullopt);
     return contributions;
@@ -145,14 +152,24 @@ class Tracer {
     return Guard{is_equal(zeros, is_equal(term, number(0)))}(rest / unless_zero(term));
   }
 
+  // A different number for each term, which rises in the caller's order.
+  Expr place_among(const Domain& domain) const {
+    const Expr first = term_position(draft_.op, domain);
+    if (!domain.as<Domain::Intersection>()) return first;
+    return call(Function::add, call(Function::multiply, first, number(0x1p31)),
+                term_position(draft_.op, domain.lines().back()));
+  }
+
   // The argmin or argmax: the position of the first term that `extreme` does not beat.
   Expr arg_extreme(const Expr& expr, const Expr& extreme, const Loops& loops) {
     const Expr own = draft_.with_fresh_indices(expr);
     const auto& [reducer, domain] = *own.as<Reduction>();
     const Expr loses = call(reducer == Reducer::max ? Function::less : Function::greater,
                             own.operands[0], extreme);
-    const Expr place =
-        call(Function::where, loses, number(HUGE_VAL), term_position(draft_.op, domain));
+    const Expr last = domain.as<Domain::Intersection>()
+                          ? call(Function::multiply, number(0x1p31), number(0x1p31))
+                          : number(HUGE_VAL);
+    const Expr place = call(Function::where, loses, last, place_among(domain));
     return draft_.try_let(name_ + "_first", reduce_like(own, Reducer::min, place), loops);
   }
 

@@ -26,8 +26,11 @@ class Gatherer {
         next = waiting.begin();
         add({.index = next->as<Domain::Cell>() ? next->index : next->anchor()});
       }
+      const bool finds_end =
+          next->is_sparse() && known_.contains(next->index) != known_.contains(next->anchor());
       add(from_known_end(*next));
       waiting.erase(next);
+      if (finds_end) intersect(nest_.back(), waiting);
     }
     for (const IndexId index : indices_of(contribution_.loops)) {
       if (!known_.contains(index)) add({.index = index});
@@ -40,6 +43,20 @@ class Gatherer {
   }
 
  private:
+  // Where another line leads to the same index from one that is known, the two are walked together.
+  void intersect(Domain& loop, Loops& waiting) const {
+    for (auto other = waiting.begin(); other != waiting.end(); ++other) {
+      if (!other->is_sparse() || (other->index == loop.index) == (other->anchor() == loop.index))
+        continue;
+      Domain::Sparse line = *other->as<Domain::Sparse>();
+      if (line.anchor == loop.index) line = {line.pattern, other->index, !line.by_column};
+      if (!known_.contains(line.anchor) || line == *loop.as<Domain::Sparse>()) continue;
+      loop.form = Domain::Intersection{*loop.as<Domain::Sparse>(), line};
+      waiting.erase(other);
+      return;
+    }
+  }
+
   // Whether the loop is over the entries that the element lies on, which its own statement walks.
   bool visits_element(const Domain& loop) const {
     const Access& element = contribution_.element;
@@ -88,7 +105,7 @@ class Gatherer {
                 std::swap(line.anchor, index);
                 line.by_column = !line.by_column;
               }
-              return Domain{bind_far_end(line.anchor, index), line};
+              return Domain{bind_far_end({index, line}), line};
             },
             [&](Domain::Window window) {
               if (!known_.contains(window.anchor)) {
@@ -98,7 +115,7 @@ class Gatherer {
                 window.cloud = window.is_inverse ? shape.outputs : shape.inputs;
               }
               window.tap_is_given = known_.contains(window.tap);
-              return Domain{bind_far_end(window.anchor, index), window};
+              return Domain{bind(index), window};
             },
             [&](const Domain::Cell& cell) { return cell_domain(cell.cloud, index, cell.place); },
             [&](const Domain::InverseCell& cell) {
@@ -111,21 +128,12 @@ class Gatherer {
         loop.form);
   }
 
-  // Binds `end`, and has whatever reads the entry between `anchor` and `end` use the new index.
-  IndexId bind_far_end(IndexId anchor, IndexId end) {
-    const IndexId index = bind(end);
+  // Binds the line's index, and has whatever reads its entry use the new one.
+  IndexId bind_far_end(const Domain& line) {
+    const IndexId index = bind(line.index);
     walk(term_, [&](Expr& part) {
-      if (part.as<Gather>() && part.as<Gather>()->place == Gather::Place::visited &&
-          std::set{part.operands[0].as<IndexValue>()->index,
-                   part.operands[1].as<IndexValue>()->index} == std::set{anchor, end}) {
-        rename_indices(part, {end}, {index});
-      }
-      const auto* position = part.as<Position>();
-      const Access* access = position ? &position->entry : part.as<Access>();
-      if (access && draft_.op.tensors[access->tensor].on_pattern() &&
-          std::set{access->indices[0], access->indices[1]} == std::set{anchor, end}) {
-        rename_indices(part, {end}, {index});
-      }
+      const std::optional<Access> entry = entry_of(draft_.op, part);
+      if (entry && visits(draft_.op, line, *entry)) rename_indices(part, {line.index}, {index});
     });
     return index;
   }

@@ -25,7 +25,9 @@ bool has_gradient(const Op& op, const Tensor& tensor) {
 
 std::vector<std::string> chosen_inputs(const Op& op, const std::vector<std::string>& inputs) {
   for (const Statement& statement : op.statements) {
-    if (statement.is_relax()) op.source->fail(statement.where, "'relax' has no gradient");
+    if (statement.iterates())
+      op.source->fail(statement.where, "'{}' has no gradient",
+                      statement.is_relax() ? "relax" : "sweep");
   }
   std::vector<std::string> chosen = differentiable_inputs(op);
   if (chosen.empty()) {

@@ -111,14 +111,19 @@ class Printer {
 
   std::string statement(const Statement& statement) {
     const Tensor& target = op_.tensors[statement.target];
-    const bool is_let = target.role == Tensor::Role::let && !statement.is_relax();
+    const bool is_let = target.role == Tensor::Role::let && !statement.iterates();
     open_.clear();
     std::vector<std::string> binders;
     for (const Domain& loop : op_.loops_of(statement)) {
       const bool has_range = !is_let || (target.on_pattern() && binders.empty());
       binders.push_back(has_range ? open(loop.index) : domain(loop, statement.value));
     }
-    const std::string keyword = is_let ? "let " : statement.is_relax() ? "relax " : "";
+    const auto* sweep = statement.as<Statement::Sweep>();
+    const std::string keyword = is_let                 ? "let "
+                                : statement.is_relax() ? "relax "
+                                : !sweep               ? ""
+                                : sweep->is_down       ? "sweep down "
+                                                       : "sweep ";
     const std::string type = is_let && target.is_typed ? ": " + element_type(target) : "";
     const TensorId parents = statement.is_relax() ? parents_of(statement) : no_id;
     const std::string second =
@@ -161,7 +166,12 @@ class Printer {
 
     if (tensor.form == Tensor::Form::sparse) {
       const std::string storage = tensor.is_graph ? "graph" : "sparse";
-      return subscripted(tensor.has_values ? storage + " " + element : storage, shape);
+      std::vector<std::string> factors;
+      for (const auto& [pattern, is_transposed] : tensor.factors)
+        factors.push_back(is_transposed ? "transpose(" + op_.tensors[pattern].name + ")"
+                                        : op_.tensors[pattern].name);
+      return subscripted(tensor.has_values ? storage + " " + element : storage, shape) +
+             (factors.empty() ? "" : " = product(" + join(factors) + ")");
     }
     if (tensor.window == no_id) return subscripted("voxels", shape);
     const WindowShape& window = op_.windows[tensor.window];
@@ -239,12 +249,16 @@ class Printer {
       return join(binders) + " in " + over;
     };
     const auto tensor = [&](TensorId id) { return tensor_names_[id]; };
+    const auto line_text = [&](const Domain::Sparse& line) {
+      return fmt::format("{}[{}{}]", tensor(line.pattern), line.by_column ? ":, " : "",
+                         name(line.anchor));
+    };
     return std::visit(
         Overloaded{
             [&](const Domain::Dense&) { return dense(domain.index, body); },
-            [&](const Domain::Sparse& line) {
-              return in(fmt::format("{}[{}{}]", tensor(line.pattern), line.by_column ? ":, " : "",
-                                    name(line.anchor)));
+            [&](const Domain::Sparse& line) { return in(line_text(line)); },
+            [&](const Domain::Intersection& both) {
+              return in(line_text(both.first) + " & " + line_text(both.second));
             },
             [&](const Domain::Window& window) { return in(window_text(window)); },
             [&](const Domain::Cell& cell) {

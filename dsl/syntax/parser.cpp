@@ -111,6 +111,8 @@ class Parser {
       form = Form::let;
     } else if (accept_keyword("relax")) {
       form = Form::relax;
+    } else if (accept_keyword("sweep")) {
+      form = accept_keyword("down") ? Form::sweep_down : Form::sweep;
     }
     syntax::Statement result{.form = form, .target = name("a statement or '}'")};
     if (accept("[")) result.binders = list("]", &Parser::binder);
@@ -128,6 +130,8 @@ class Parser {
       result.domain = binary(additive);
       if (accept("..")) {
         result.end = binary(additive);
+      } else if (accept("&")) {
+        result.other = binary(additive);
       } else if (result.domain->form == Expr::Form::call && accept("[")) {
         result.tap = name("an index name");
         expect("]");

@@ -37,6 +37,7 @@ struct Binder {
   std::optional<Expr> domain;
   std::optional<Token> tap;
   std::optional<Expr> end;
+  std::optional<Expr> other;  ///< In `k in domain & other`.
 };
 
 struct Parameter {
@@ -56,7 +57,7 @@ struct TypeParameter {
 };
 
 struct Statement {
-  enum class Form { output, let, relax };
+  enum class Form { output, let, relax, sweep, sweep_down };
 
   Form form;
   Token target;

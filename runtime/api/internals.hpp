@@ -18,6 +18,7 @@ std::span<const EmbeddedFile> builtin_spec_files();
 
 /// The library's access to the private members of the public classes.
 struct Internals {
+  static Pattern make_pattern(std::shared_ptr<const Csr> csr) { return Pattern(std::move(csr)); }
   static const std::shared_ptr<const Csr>& of(const Pattern& pattern) { return pattern.csr_; }
   static const dsl::Op& of(const Op& op) { return *op.op_; }
   static const Bundle::Contents& of(const Bundle& bundle) { return *bundle.contents_; }

@@ -2,6 +2,7 @@
 
 #include "base/csr.hpp"
 #include "base/fail.hpp"
+#include "runtime/api/internals.hpp"
 
 namespace spartile {
 namespace {
@@ -52,5 +53,22 @@ Pattern::Pattern(std::int64_t rows, std::int64_t columns, std::span<const std::i
 std::int64_t Pattern::rows() const { return csr_->row_count(); }
 std::int64_t Pattern::columns() const { return csr_->column_count; }
 std::int64_t Pattern::entries() const { return csr_->entry_count(); }
+
+std::span<const std::int32_t> Pattern::offsets() const { return csr_->offsets; }
+
+std::span<const std::int32_t> Pattern::column_indices() const { return csr_->columns; }
+
+Pattern Pattern::transposed() const {
+  return Pattern(std::make_shared<const Csr>(transpose(*csr_).pattern));
+}
+
+Pattern product(const Pattern& left, const Pattern& right) {
+  if (left.columns() != right.rows()) {
+    reject("a pattern of {} by {} cannot multiply one of {} by {}", left.rows(), left.columns(),
+           right.rows(), right.columns());
+  }
+  return Internals::make_pattern(
+      std::make_shared<const Csr>(multiply_patterns(*Internals::of(left), *Internals::of(right))));
+}
 
 }  // namespace spartile

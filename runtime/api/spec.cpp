@@ -65,6 +65,8 @@ std::vector<Parameter> Op::parameters() const {
     parameters.back().gradient_of = tensor.gradient_of;
     parameters.back().is_graph = tensor.is_graph;
     parameters.back().holds_indices = tensor.bound.has_value();
+    for (const auto& [factor, is_transposed] : tensor.factors)
+      parameters.back().factors.emplace_back(op_->tensors[factor].name, is_transposed);
     parameters.back().holds_positions = tensor.holds_positions;
     if (tensor.form != dsl::Tensor::Form::voxels) continue;
     parameters.back().count = tensor.shape[0].name();
@@ -125,6 +127,13 @@ std::vector<ScalarType> Op::let_types(const Bindings& bindings) const {
     if (tensor.is_typed) types.push_back(tensor.type);
   }
   return types;
+}
+
+Pattern Op::pattern(const std::string& name, const Bindings& bindings) const {
+  for (const auto& [id, csr] : runtime::bind_op(*op_, bindings).patterns) {
+    if (op_->tensors[id].name == name) return Internals::make_pattern(csr);
+  }
+  reject("'{}' has no planned pattern named '{}'", op_->name, name);
 }
 
 Voxels Op::voxels(const std::string& name, const Bindings& bindings) const {

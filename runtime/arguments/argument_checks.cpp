@@ -29,7 +29,7 @@ TensorId Arguments::check(const Argument& argument) const {
     reject("'{}' is {}, so a run takes nothing for it", found->name,
            found->on_pattern() ? "a pattern with no values" : "voxels, which 'update' changes");
   }
-  if (found->is_scalar_input() == (view != nullptr)) {
+  if (view ? found->is_scalar_input() && found->bound : !found->is_scalar_input()) {
     reject("'{}' is passed as {}", found->name, view ? "a number" : "a TensorView");
   }
   if (view) {
@@ -62,10 +62,10 @@ void Arguments::check_view(TensorId id, const TensorView& view) const {
   const Tensor& tensor = instance_.op.tensors[id];
   const Shape& planned = slots_[id].planned_shape;
   const ScalarType wide = is_complex(tensor.type) ? ScalarType::c128 : ScalarType::f64;
-  if (view.type != tensor.type &&
+  const ScalarType type = tensor.is_scalar_input() ? tensor.declared_type : tensor.type;
+  if (view.type != type &&
       !(wide_outputs_ && tensor.role != Tensor::Role::input && view.type == wide)) {
-    reject("'{}' is {}, but the plan is for {}", tensor.name, name_of(view.type),
-           name_of(tensor.type));
+    reject("'{}' is {}, but the plan is for {}", tensor.name, name_of(view.type), name_of(type));
   }
   if (view.shape.size() != planned.size() || (instance_.varying.empty() && view.shape != planned)) {
     reject("'{}' has the shape {}, but the plan is for {}", tensor.name, shape_text(view.shape),

@@ -1,5 +1,7 @@
 #include "runtime/arguments/arguments.hpp"
 
+#include <cstring>
+
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "runtime/api/internals.hpp"
@@ -115,12 +117,25 @@ void Arguments::store(TensorId id, const Argument& argument, Slot::State state) 
     patterns_.at(id).view = *pattern;
     return;
   }
-  if (const auto* view = std::get_if<TensorView>(&argument.value)) {
-    views_[id] = *view;
-    return;
+  const Tensor& tensor = instance_.op.tensors[id];
+  const auto* view = std::get_if<TensorView>(&argument.value);
+  views_[id] = tensor.is_scalar_input() ? TensorView(&slots_[id].scalar, tensor.type, {}) : *view;
+  if (!tensor.is_scalar_input()) return;
+  slots_[id].place = view ? view->data : nullptr;
+  if (!view)
+    store_scalar(tensor.type, views_[id].data, std::get<std::complex<double>>(argument.value));
+}
+
+void Arguments::read_scalars() {
+  for (TensorId id = 0; id < std::ssize(slots_); ++id) {
+    const Tensor& tensor = instance_.op.tensors[id];
+    if (place_of(id) == nullptr) continue;
+    if (tensor.type == tensor.declared_type) {
+      std::memcpy(views_[id].data, place_of(id), size_of(tensor.type));
+    } else {
+      store_scalar(tensor.type, views_[id].data, load_scalar(tensor.declared_type, place_of(id)));
+    }
   }
-  views_[id] = {&slots_[id].scalar, instance_.op.tensors[id].type, {}};
-  store_scalar(views_[id].type, views_[id].data, std::get<std::complex<double>>(argument.value));
 }
 
 void Arguments::infer_varying_extents() {
@@ -170,8 +185,10 @@ void Arguments::check_overlaps() const {
              shape_text(views_[output].strides));
     }
     for (std::size_t other = 0; other < output; ++other) {
-      if (tensors[other].has_values && !tensors[other].is_scalar_input() &&
-          may_overlap(views_[output], views_[other])) {
+      const void* const scalar = slots_[other].place;
+      if (scalar ? may_overlap(views_[output], {scalar, tensors[other].declared_type, {}})
+                 : tensors[other].has_values && !tensors[other].is_scalar_input() &&
+                       may_overlap(views_[output], views_[other])) {
         reject("the output '{}' overlaps '{}'; to update a tensor in place, declare it 'inout'",
                tensors[output].name, tensors[other].name);
       }

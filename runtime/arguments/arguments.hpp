@@ -36,6 +36,11 @@ class Arguments {
   /// Checks the single-use patterns and copies them into `instance`. They must be on the host.
   void read_patterns();
 
+  /// Where a scalar input is in the device's memory, or null if it is passed by value.
+  const void* place_of(dsl::TensorId id) const { return slots_[id].place; }
+  /// Copies those into their views. They must be on the host.
+  void read_scalars();
+
   /// Whether a tensor is an input whose value is the same in every run.
   bool is_constant(dsl::TensorId id) const;
 
@@ -47,6 +52,7 @@ class Arguments {
     std::vector<dsl::Extent> shape;
     Shape planned_shape;
     std::complex<double> scalar;
+    const void* place = nullptr;
   };
 
   struct PatternSlot {

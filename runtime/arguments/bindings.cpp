@@ -47,7 +47,8 @@ class Binder {
     for (dsl::TensorId id = 0; id < std::ssize(op_.tensors); ++id) {
       const Tensor& tensor = op_.tensors[id];
       if (tensor.form == Tensor::Form::sparse && !tensor.band && !instance_.patterns.contains(id)) {
-        resolve_single_use(id);
+        tensor.factors.empty() || single_uses_.contains(id) ? resolve_single_use(id)
+                                                            : derive_product(id);
       }
       if (tensor.form == Tensor::Form::voxels) resolve_cloud(id);
     }
@@ -127,6 +128,19 @@ class Binder {
   std::vector<dsl::Extent> bound_axes(dsl::TensorId id) const {
     return op_.tensors[id].form == Tensor::Form::sparse ? op_.tensors[id].shape
                                                         : instance_.stored_shape(id);
+  }
+
+  void derive_product(dsl::TensorId id) {
+    const Tensor& tensor = op_.tensors[id];
+    std::vector<Pattern> sides;
+    for (const auto& [factor, is_transposed] : tensor.factors) {
+      if (!instance_.patterns.contains(factor))
+        reject("'{}' is derived from a planned pattern, and '{}' is single-use; bind '{}' too",
+               tensor.name, op_.tensors[factor].name, tensor.name);
+      const Pattern side = Internals::make_pattern(instance_.patterns.at(factor));
+      sides.push_back(is_transposed ? side.transposed() : side);
+    }
+    bind_tensor(id, product(sides[0], sides[1]));
   }
 
   void resolve_single_use(dsl::TensorId id) {

@@ -24,6 +24,7 @@ class HostExecutable : public Executable {
   void run(std::span<const Argument> arguments, Stream stream) final {
     arguments_.pass(arguments);
     arguments_.read_patterns();
+    arguments_.read_scalars();
     const dsl::Instance& instance = arguments_.instance();
     if (admit_frames(instance, clouds_)) compute(instance, arguments_.views(), clouds_);
     if (asks_status_) return;

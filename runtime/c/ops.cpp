@@ -79,3 +79,11 @@ spartile_status spartile_op_get_layout(const spartile_op* op, const spartile_bin
     std::ranges::copy(shape, layout->shape);
   });
 }
+
+spartile_status spartile_op_get_pattern(const spartile_op* op, const spartile_bindings* bindings,
+                                        const char* name, spartile_pattern** pattern) {
+  return create(pattern, [&] {
+    return required(op, "the op")
+        ->value.pattern(required(name, "the name"), required(bindings, "the bindings")->names);
+  });
+}

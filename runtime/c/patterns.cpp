@@ -22,4 +22,18 @@ spartile_status spartile_pattern_from_device(const spartile_runtime* runtime,
   });
 }
 
+spartile_status spartile_pattern_get_csr(const spartile_pattern* pattern, spartile_csr* csr) {
+  return guarded([&] {
+    const Pattern& held = required(pattern, "the pattern")->value;
+    write_struct(csr,
+                 {.rows = held.rows(),
+                  .columns = held.columns(),
+                  .entries = held.entries(),
+                  .offsets = held.offsets().data(),
+                  .column_indices = held.column_indices().data(),
+                  .index_bytes = sizeof(std::int32_t)},
+                 "spartile_csr");
+  });
+}
+
 void spartile_pattern_destroy(spartile_pattern* pattern) { delete pattern; }

@@ -36,8 +36,13 @@ void c::translate_arguments(const std::vector<Parameter>& parameters,
       translated.emplace_back(name, view);
     } else if (view.shape.empty() && view.data != nullptr) {
       translated.emplace_back(name, load_scalar(view.type, view.data));
+    } else if (view.shape == Shape{1}) {
+      translated.emplace_back(name, TensorView(view.data, view.type, {}));
     } else {
-      reject("'{}' is a scalar, so it takes rank 0 and a pointer to host memory", name);
+      reject(
+          "'{}' is a scalar, so it takes rank 0 and a pointer to host memory, or the shape [1] on "
+          "the device",
+          name);
     }
   }
 }

@@ -68,6 +68,8 @@ void Launcher::enqueue(const compiler::Launch& launch, const LaunchValues& value
                    [&](const argument::Scalar& scalar) {
                      const TensorView& held = values.run->views()[scalar.tensor];
                      store_scalar(scalar.type, address, load_scalar(held.type, held.data));
+                     words[2] =
+                         reinterpret_cast<std::intptr_t>(values.run->place_of(scalar.tensor));
                    },
                    [&](const argument::View& named) {
                      const TensorView& view = values.view_of(named.tensor);

@@ -107,4 +107,13 @@ __device__ inline void widen_pair(unsigned halves, float& first, float& second) 
   second = widen(high);
 }
 
+// A scalar input, which is passed by value or else lies in memory.
+template <class Stored, class T>
+struct ScalarInput {
+  T value;
+  alignas(16) const Stored* place;
+
+  __device__ operator T() const { return place ? convert<T>(widen(*place)) : value; }
+};
+
 }  // namespace spartile

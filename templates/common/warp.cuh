@@ -136,6 +136,16 @@ __device__ inline T least_of_lanes(T value) {
   return value;
 }
 
+// Gives every lane the merged totals of its team.
+template <class Totals>
+__device__ inline Totals merge_lanes(Totals totals, int team = warp_size) {
+#pragma unroll
+  for (int distance = 1; distance < warp_size; distance *= 2) {
+    if (distance < team) totals.merge(shuffle_xor(totals, distance));
+  }
+  return totals;
+}
+
 // The shuffle shows ptxas that the value is warp-uniform, so that it need not guard against
 // divergence.
 __device__ inline int warp_id() { return shuffle<warp_size, int>(threadIdx.x / warp_size, 0); }

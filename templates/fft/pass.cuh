@@ -8,11 +8,18 @@
 
 #include "common/point.cuh"
 #include "common/reducers.cuh"
+#include "common/totals.cuh"
 #include "fft/actions.cuh"
 #include "fft/ends.cuh"
-#include "fft/totals.cuh"
 
 namespace spartile {
+
+// For the reductions that ride along: each `sharing` neighbouring blocks make one result.
+struct TotalsPlan {
+  void* partials;
+  unsigned* tickets;
+  int sharing;
+};
 namespace fft {
 
 template <class Config, class Op, int BatchRank>
@@ -203,9 +210,17 @@ __device__ __forceinline__ void fft_pass(const Op& op, const Batch<BatchRank>& b
     }
   });
   if constexpr (Block::has_totals) {
-    finish_totals<Config::threads>(totals, block.totals, [&](const auto& all) {
+    using Totals = typename Config::Totals;
+    const long long result = blockIdx.x / totals.sharing;
+    const TotalsTree<Totals> tree{
+        static_cast<Totals*>(totals.partials) + result * totals_partials(totals.sharing),
+        totals.tickets + result * totals_tickets(totals.sharing)};
+    Totals all = block.totals;
+    if (tree.template merge<Config::threads>(all, &dynamic_shared<Totals>(),
+                                             blockIdx.x % totals.sharing, totals.sharing) &&
+        lane_id() == 0) {
       if (block.is_in_batch(block.origin)) op.finish(batch.locate(block.origin.time[0]), all);
-    });
+    }
   }
 }
 

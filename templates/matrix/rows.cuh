@@ -137,6 +137,11 @@ __device__ void rows(const UserOp& user_op, int width, const Batch<Rank>& batch,
     const typename Team::Merge merge(plan.merge, slab.number, plan.tasks[warp].split);
     if (!team.merges_last(merge, warp, totals)) return;
     length = is_dense ? plan.row_length : merge.split.length;
+    if constexpr (!is_dense && requires { user_op.riding; }) {
+      team.finish(totals, length);
+      if (lane_id() == 0) user_op.riding.set_aside(plan.tasks[warp].split);
+      return;
+    }
   }
   team.finish(totals, length);
 }

@@ -174,4 +174,17 @@ __device__ void list_columns(const Keyed* sorted, const int* row_of_entry, int c
   columns.indices[at] = row_of_entry[entry];
 }
 
+// Keys each pair by one end of its entry. With `indices`, it also lists those ends and the entries.
+template <class Config>
+__device__ void take_ends(Keyed* pairs, const int* ends, int entry_count, int* indices,
+                          int* originals) {
+  const unsigned at = blockIdx.x * Config::threads + threadIdx.x;
+  if (at >= entry_count) return;
+  const int entry = pairs[at].value, end = ends[entry];
+  pairs[at].key = end;
+  if (indices == nullptr) return;
+  indices[at] = end;
+  originals[at] = entry;
+}
+
 }  // namespace spartile

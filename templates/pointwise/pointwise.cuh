@@ -11,6 +11,12 @@ namespace spartile {
 struct EntryEnds {
   const int* rows;
   const int* columns;
+
+  __device__ void find(Point& at) const {
+    at.entry = at.batch[0];
+    at.row = rows[at.entry];
+    at.column = columns[at.entry];
+  }
 };
 
 template <class Config, class Op, int Rank>
@@ -26,11 +32,7 @@ __device__ void pointwise(const Op& op, int width, const Batch<Rank>& batch,
   if (flat >= total) return;
   Point at = batch.locate(flat / vectors);
   at.feature = flat % vectors * Config::vector;
-  if constexpr (Config::on_pattern) {
-    at.entry = at.batch[0];
-    at.row = ends.rows[at.entry];
-    at.column = ends.columns[at.entry];
-  }
+  if constexpr (Config::on_pattern) ends.find(at);
   op.finish(at);
 }
 

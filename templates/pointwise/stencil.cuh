@@ -12,6 +12,7 @@ template <class Config, class Op, int Rank>
 __device__ void stencil(const Op& op, int width, const Batch<Rank>& batch, int steps) {
   constexpr int rows = Config::threads / Config::lanes, slice = Config::lanes * Config::vector;
   constexpr int last = Rank - 1, walked = Config::walked;
+  if (batch.size() == 0) return;
   Batch<Rank> boxes = batch;
   boxes.extents[last] = (batch.extents[last] - 1) / rows + 1;
   if constexpr (walked >= 0) boxes.extents[walked] = (batch.extents[walked] - 1) / steps + 1;

@@ -46,6 +46,12 @@ __device__ inline void store_relaxed(unsigned* address, unsigned value) {
                : "memory");
 }
 
+__device__ inline void store_relaxed(unsigned long long* address, unsigned long long value) {
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(__cvta_generic_to_global(address)),
+               "l"(value)
+               : "memory");
+}
+
 // Returns the word that was there, or 0 if it is not `wanted`. Several of these issue together.
 __device__ inline unsigned exchange_if(bool wanted, unsigned* address, unsigned value) {
   unsigned before = 0;

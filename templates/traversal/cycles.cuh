@@ -14,9 +14,7 @@ struct Parent {
   int edge;
 
   __device__ void store(unsigned long long* place) const {
-    asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(__cvta_generic_to_global(place)),
-                 "l"((unsigned long long)edge << 32 | node)
-                 : "memory");
+    store_relaxed(place, (unsigned long long)edge << 32 | node);
   }
 };
 

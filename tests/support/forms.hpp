@@ -128,6 +128,30 @@ inline constexpr std::array forms{
       odd[i, c] = (x[i, c] - 5) % 2 == 1 && (on || keep[i, c])
       p[i] = prod(j in A[i]: y[j] - 11) + floor_divide(y[i] - 4, x[i, 0] - 3) + sign(4 - by) * (y[i] % (by - 5))
       count = sum(i, c: keep[i, c]) })",
+
+    // Intersections.
+    R"(op squared(A: sparse f32[M, M], x: f32[M]) -> (t: f32 like A, m: f32 like A) {
+      t[i, j] = sum(k in A[i] & A[:, j]: A[i, k] * A[k, j])
+      m[i, j] = max(k in A[j] & A[i]: x[k] * A[j, k], empty = -1) + mean(k in A[:, i] & A[:, j]: x[k]) })",
+    R"(op common_neighbours(A: sparse[M, M], H: f32[M, C]) -> (O: f32[C] like A) {
+      O[i, j, c] = sum(k in A[i] & A[j]: H[k, c]) })",
+    R"(op clustering(A: sparse f32[M, M]) -> (c: f32[M], total: f32, dense: f32[M, M]) {
+      c[i] = sum(j in A[i]: A[i, j] * sum(k in A[i] & A[j]: A[i, k] * A[j, k]))
+      total = sum(i: sum(k in A[i] & A[:, i]: A[i, k] * A[k, i]))
+      dense[i, j] = sum(k in A[i] & A[j]: tanh(A[i, k] - A[j, k])) })",
+
+    // Reductions and scalars that join the step before them.
+    R"(op conjugate(A: sparse f32[M, M], p: f32[M], r: f32[M]) -> (s: f32[M], norm: f32, most: f32) {
+      let q[i] = sum(k in A[i]: A[i, k] * p[k])
+      let alpha = sum(j: r[j] * r[j]) / (1 + sum(j: q[j] * q[j]))
+      s[i] = r[i] - alpha * q[i]
+      norm = sqrt(sum(j: s[j] * s[j]))
+      most = max(j: s[j]) - mean(j: r[j]) * norm })",
+    R"(op normalised(x: f32[X, Y], by: f32) -> (y: f32[X, Y], spread: f32) {
+      let e[a, b] = tanh(x[a, b] * by)
+      let centre = mean(a, b: e[a, b])
+      y[a, b] = e[a, b] - centre
+      spread = sum(a, b: y[a, b] * y[a, b]) + 9 * by })",
 };
 
 /// With `scale` 1, every extent is small and odd. With 4, they allow vectors and tensor cores.

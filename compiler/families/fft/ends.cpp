@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "base/utility.hpp"
 #include "compiler/lower/lower.hpp"
+#include "templates/common/totals_format.cuh"
 
 namespace spartile::compiler::fft {
 namespace {
@@ -148,10 +149,13 @@ std::string EndWriter::riders(bool turns, bool ends, std::int64_t sharing, std::
   constexpr int largest_total = 16;
   const int bytes = largest_total * static_cast<int>(riders.size());
   totals_bytes_ = warp_size * bytes;
-  return designated({kernel_.pointer("void", "partials", program_.add_scratch(blocks * bytes)),
-                     kernel_.pointer("unsigned", "tickets",
-                                     program_.add_zeros(blocks / sharing * sizeof(unsigned))),
-                     kernel_.integer("sharing", sharing)});
+  return designated(
+      {kernel_.pointer("void", "partials",
+                       program_.add_scratch(blocks / sharing * totals_partials(sharing) * bytes)),
+       kernel_.pointer(
+           "unsigned", "tickets",
+           program_.add_zeros(blocks / sharing * totals_tickets(sharing) * sizeof(unsigned))),
+       kernel_.integer("sharing", sharing)});
 }
 
 void EndWriter::write_terms(const std::vector<const Statement*>& riders, bool is_between) {

@@ -83,6 +83,8 @@ MatrixSchedule suited_part(const StepProblem& step, const MatrixProblem& matrix,
                            MatrixSchedule asked) {
   // The keys are for sparse work, and so leave a dense reduction beside it alone.
   if (!step.nest.is_sparse()) return {};
+  // A choice that was made for the same step with no tail.
+  if (!step.nest.tail.empty() && asked.path.value_or(Path::rows) != Path::rows) asked = {};
   const bool may_take_tiles = asked.path.value_or(Path::tiles) == Path::tiles;
   if (asked.path) {
     const std::string& why_not = step.decision.why_not[&keys::path] =
@@ -117,7 +119,9 @@ std::vector<MatrixSchedule> forms_for(const MatrixProblem& matrix, const MatrixS
   std::vector<MatrixSchedule> forms;
   const auto add = [&](const MatrixSchedule& form) {
     const bool is_other_tile = form.tile && asked.tile && form.tile != asked.tile;
-    if (asked.path.value_or(*form.path) == form.path && !is_other_tile) forms.push_back(form);
+    const bool takes_tail = form.path == Path::rows || matrix.nest.tail.empty();
+    if (asked.path.value_or(*form.path) == form.path && !is_other_tile && takes_tail)
+      forms.push_back(form);
   };
   if (!asked.mma) {
     for (const MatrixSchedule& form : row_forms(matrix, asked, search)) add(form);

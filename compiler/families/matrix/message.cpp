@@ -39,7 +39,7 @@ void split(const Op& op, const LoopNest& nest, const Expr& expr, MessageParts& p
     const bool is_listed = expr.as<Access>() || expr.as<Position>() ||
                            (tensor != no_id && op.tensors[tensor].on_pattern());
     parts.carries_place |=
-        (loop && loop->domain.anchor() == nest.column) || (is_listed && by_column);
+        (loop && contains(loop->domain.inputs(), nest.column)) || (is_listed && by_column);
     for (const Expr& operand : expr.operands) split(op, nest, operand, parts);
   }
 }

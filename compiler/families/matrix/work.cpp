@@ -52,6 +52,7 @@ LaneWork::LaneWork(const MatrixProblem& matrix, const LaneShape& shape)
         std::min<double>(shape.slice(), matrix.width) * size_of(op.tensors[statement.target].type);
   }
   for (const Expr& part : matrix.parts.row) finish.add(part);
+  finish.add_tail(matrix.nest);
   constexpr double per_result = 4.4;
   constexpr double widening_in_pairs = 1.5;
   double combining = 0;

@@ -24,11 +24,22 @@ class SPARTILE_API Pattern {
   std::int64_t rows() const;
   std::int64_t columns() const;
   std::int64_t entries() const;
+  /// These last as long as any copy of the pattern.
+  std::span<const std::int32_t> offsets() const;
+  std::span<const std::int32_t> column_indices() const;
+
+  Pattern transposed() const;
 
  private:
   friend struct Internals;
+  explicit Pattern(std::shared_ptr<const Csr> csr) : csr_(std::move(csr)) {}
+
   std::shared_ptr<const Csr> csr_;
 };
+
+/// The pattern of a matrix product, with each row sorted. It uses all cores, and refuses a result
+/// that no pattern or no memory can hold.
+SPARTILE_API Pattern product(const Pattern& left, const Pattern& right);
 
 /// Binds a sparse input whose pattern comes with each run, such as a sampled mini-batch, and gives
 /// the most that one may have. The plan takes the `dynamic` path, and the pattern's extents vary

@@ -141,6 +141,10 @@ typedef struct spartile_layout {
 /* What a run must pass for a parameter. An extent that varies counts at its most. */
 spartile_status spartile_op_get_layout(const spartile_op* op, const spartile_bindings* bindings,
                                        const char* name, spartile_layout* layout);
+/* The pattern of a sparse input, such as one that is a `product`. Bind it, so that it is derived
+ * once. */
+spartile_status spartile_op_get_pattern(const spartile_op* op, const spartile_bindings* bindings,
+                                        const char* name, spartile_pattern** pattern);
 
 /* ---- Bundles: see docs/bundles.md ---- */
 
@@ -281,12 +285,15 @@ spartile_status spartile_pattern_from_host(const spartile_csr* csr, spartile_pat
 spartile_status spartile_pattern_from_device(const spartile_runtime* runtime,
                                              const spartile_csr* csr, spartile_stream stream,
                                              spartile_pattern** pattern);
+/* Its arrays are in host memory, have 4-byte indices, and last as long as the pattern. */
+spartile_status spartile_pattern_get_csr(const spartile_pattern* pattern, spartile_csr* csr);
 void spartile_pattern_destroy(spartile_pattern* pattern);
 
 /* ---- Tensors ---- */
 
 typedef struct spartile_tensor {
-  void* data; /* On the device. For a scalar input, one element in host memory. */
+  void* data; /* On the device. A scalar input is there too with the shape {1}, and on the host with
+                 rank 0. */
   spartile_type type;
   int32_t rank;
   const int64_t* shape;   /* Values on a pattern have one axis of entries in place of its two. */

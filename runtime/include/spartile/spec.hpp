@@ -66,6 +66,9 @@ struct Parameter {
   bool is_graph = false;         ///< A sparse input whose edges go from its rows to its columns.
   bool holds_positions = false;  ///< It is declared `position like` its pattern.
   bool holds_indices = false;    ///< It is declared as an `index`.
+  /// For a pattern that is declared as a `product`: its two factors, and whether each is
+  /// transposed.
+  std::vector<std::pair<std::string, bool>> factors;
 };
 
 /// What a run must pass for a parameter.
@@ -110,6 +113,10 @@ class SPARTILE_API Op {
   std::vector<ScalarType> let_types(const Bindings& bindings) const;
   /// For each array of indices, what its values must lie below.
   std::map<std::string, std::int64_t> index_bounds(const Bindings& bindings) const;
+
+  /// The pattern of a sparse input. A `product` that is not bound is derived anew in each call that
+  /// takes bindings, so bind what this returns.
+  Pattern pattern(const std::string& name, const Bindings& bindings) const;
 
   /// The voxels that a parameter stands for. Strided ones that are not bound are made now.
   Voxels voxels(const std::string& name, const Bindings& bindings) const;

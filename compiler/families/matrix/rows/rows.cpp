@@ -52,6 +52,7 @@ class RowsPath final : public PathPlanner {
     KernelWriter kernel(program, matrix_.problem, "matrix/rows.cuh", "rows", config_.threads,
                         config_.regular);
     write_rows_op(kernel, matrix_, config_);
+    if (matrix_.nest.is_sparse()) kernel.set_aside(std::ssize(tasks.splits));
     std::vector<std::string> plan{
         kernel.pointer("const RowTask", "tasks",
                        program.add_array(std::vector(listed.begin(), listed.end()))),
