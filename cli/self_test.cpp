@@ -53,6 +53,8 @@ std::vector<Case> cases() {
       {"bfs source=0 G=" + graph},
       {"shortest_paths source=0 G=gen:road:40"},
       {"connected_components G=gen:road:30"},
+      {"spgemm A=gen:powerlaw:500:4 B=gen:powerlaw:500:4", {"matches=listed", "matches=merged"}},
+      {"triangular_solve T=f64 A=gen:fem:2:1", {"", "path=dynamic"}},
   };
 }
 

@@ -97,6 +97,12 @@ std::optional<Storage> storage_for(const std::set<IndexId>& indices, const Loops
   for (auto loop = loops.begin(); loop != loops.end(); ++loop) {
     const auto* inverse = loop->as<Domain::Inverse>();
     if (!inverse || indices.contains(inverse->anchor)) continue;
+    // But two that share it would give a dense matrix, of which only a few blocks are read.
+    const auto is_used = [&](const Domain& other) {
+      return other.as<Domain::Inverse>() && other.anchor() == inverse->anchor &&
+             indices.contains(other.index);
+    };
+    if (std::ranges::count_if(loops, is_used) > 1) return std::nullopt;
     Loops opened = loops;
     const Loops places = all_places(*inverse);
     opened.insert(opened.erase(opened.begin() + (loop - loops.begin())), places.begin(),

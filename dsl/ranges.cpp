@@ -51,16 +51,20 @@ void settle_ranges(Op& op, Expr& expr) {
   expr.operands.resize(2);
 }
 
+std::vector<Extent> extents_of_band(const Tensor& pattern) {
+  std::vector<Extent> extents = pattern.shape;
+  for (const Expr* bound : {&pattern.band->first, &pattern.band->end}) {
+    walk(*bound, [&](const Expr& part) {
+      if (part.as<ExtentValue>()) extents.push_back(part.as<ExtentValue>()->extent);
+    });
+  }
+  return extents;
+}
+
 Csr list_band(const Instance& instance, TensorId pattern) {
   const Tensor& tensor = instance.op.tensors[pattern];
   const Band& band = *tensor.band;
-  std::vector<Extent> shaping = tensor.shape;
-  for (const Expr* bound : {&band.first, &band.end}) {
-    walk(*bound, [&](const Expr& part) {
-      if (part.as<ExtentValue>()) shaping.push_back(part.as<ExtentValue>()->extent);
-    });
-  }
-  for (const Extent& extent : shaping) {
+  for (const Extent& extent : extents_of_band(tensor)) {
     if (instance.varies(extent))
       reject("{} cannot vary, since it shapes {}", extent.text(), tensor.name);
   }

@@ -17,6 +17,9 @@ TensorId pattern_of(Op& op, const Band& band, IndexId column);
 /// Turns each range in `expr` that can be a band into a reduction over that pattern's rows.
 void settle_ranges(Op& op, Expr& expr);
 
+/// The extents that decide a band's entries, and so cannot vary.
+std::vector<Extent> extents_of_band(const Tensor& pattern);
+
 /// Lists a band's entries. Refuses one that varies, or has more than a pattern can.
 Csr list_band(const Instance& instance, TensorId pattern);
 

@@ -11,6 +11,11 @@ target_link_libraries(gcn_layer PRIVATE spartile::spartile)
 add_executable(solver solver.cpp)
 target_link_libraries(solver PRIVATE spartile::spartile)
 
+add_executable(multigrid multigrid/main.cpp)
+target_link_libraries(multigrid PRIVATE spartile::spartile ${CMAKE_DL_LIBS})
+target_compile_definitions(multigrid PRIVATE
+  MULTIGRID_SPEC="${CMAKE_CURRENT_SOURCE_DIR}/multigrid/multigrid.spt")
+
 add_executable(unet unet.cpp)
 target_link_libraries(unet PRIVATE spartile::spartile)
 

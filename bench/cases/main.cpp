@@ -47,7 +47,8 @@ void run_case(const std::vector<std::string>& words) {
                                                                {words.begin() + 5, words.end()});
   }
   reject(
-      "usage: spartile_bench time|counters spmm|sddmm|attention MATRIX TYPE [HEADSx]WIDTH "
+      "usage: spartile_bench time|counters spmm|sddmm|attention|spgemm|triangular_solve MATRIX "
+      "TYPE [HEADSx]WIDTH "
       "[KEY=VALUE,...]... | conv VOXELS TYPE CHANNELS [KEY=VALUE,...]... | mapping VOXELS SPREAD | "
       "fft|fft-counters fft|rfft|filter SIZE f32|f64 [KEY=VALUE,...]... | "
       "relax|relax-counters bfs|shortest_paths GRAPH SOURCE [KEY=VALUE,...]... | "

@@ -22,6 +22,8 @@ op stored_peaks<T>(G: sparse[M, L], Q: T[M, H, D], K: T[L, H, D], V: T[L, H, D])
 })";
 
 std::vector<std::string> every_path(const Workload& workload, bool with_warpgroups) {
+  if (workload.op.name() == "spgemm") return {"auto", "matches=merged"};
+  if (workload.op.name() == "triangular_solve") return {"auto", "team=4", "team=32"};
   std::vector<std::string> schedules{"auto", "path=rows", "path=dynamic"};
   const bool is_spmm = workload.op.name() == "spmm";
   if (workload.type != ScalarType::f64) {

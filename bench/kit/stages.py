@@ -16,6 +16,8 @@ REHEARSED_CASES = """\
 time spmm gen:fem:3 f16 64
 time sddmm gen:fem:3 f32 16 auto
 time attention gen:fem:2 f16 2x16 auto
+time spgemm gen:fem:2 f64 1
+time triangular_solve gen:fem:2 f32 1
 conv gen:lidar:100 f16 64
 fft filter 8x6x10 f32
 fft fft 2:12x16 f64 auto

@@ -17,6 +17,7 @@ HEADLINE = [
     ("sddmm", "f32", "128"), ("attention", "f16", "4x32"),
 ]  # fmt: skip
 OTHERS = [
+    ("triangular_solve", "f64", "1"), ("spgemm", "f64", "1"),
     ("spmm", "f16", "32"), ("spmm", "f32", "32"), ("spmm", "f32", "1"), ("spmm", "f64", "1"),
     ("spmm", "f16", "512"), ("sddmm", "f16", "32"), ("attention", "f16", "1x128"),
     ("attention", "f32", "4x32"),

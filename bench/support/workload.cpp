@@ -23,6 +23,19 @@ std::set<std::int32_t> sample_rows(const Csr& csr) {
   return rows;
 }
 
+// So that no row of a triangular solve divides by zero.
+Csr with_diagonal(const Csr& given) {
+  if (given.row_count() != given.column_count) reject("a triangular solve needs a square matrix");
+  Csr csr{given.column_count};
+  for (std::int32_t row = 0; row < given.row_count(); ++row) {
+    std::set<std::int32_t> columns(given.row(row).begin(), given.row(row).end());
+    columns.insert(row);
+    csr.columns.insert(csr.columns.end(), columns.begin(), columns.end());
+    csr.offsets.push_back(static_cast<std::int32_t>(csr.columns.size()));
+  }
+  return csr;
+}
+
 }  // namespace
 
 Workload::Workload(const std::string& name, const std::string& source, ScalarType element,
@@ -34,13 +47,22 @@ Workload::Workload(const std::string& name, const std::string& source, ScalarTyp
       matrix(harness::load_matrix(source)),
       sparse(op.parameters().front().name),
       output(op.parameters().back().name) {
-  bindings = {{sparse, matrix.pattern()}, {name == "spmm" ? "N" : "D", width}, {"T", type}};
+  if (name == "triangular_solve") matrix.csr = with_diagonal(matrix.csr);
+  bindings = {{sparse, matrix.pattern()}, {"T", type}};
+  if (name == "spgemm") {
+    bindings.emplace("B", matrix.pattern().transposed());
+    bindings.emplace("S", op.pattern("S", bindings));
+  } else if (name != "triangular_solve") {
+    bindings.emplace(name == "spmm" ? "N" : "D", width);
+  }
   if (name == "attention") bindings.emplace("H", heads);
   for (const auto& [tensor, layout] : op.layouts(bindings)) {
     if (tensor == output) continue;
     inputs.emplace(tensor, harness::random_array(type, layout.shape, inputs.size() + 1));
   }
+  if (name == "triangular_solve") expect_solution();
   for (const std::int32_t row : sample_rows(matrix.csr)) {
+    if (name == "spgemm") expect_spgemm(row);
     if (name == "spmm") expect_spmm(row);
     if (name == "sddmm") expect_sddmm(row);
     for (int head = 0; name == "attention" && head < heads; ++head) {
@@ -74,6 +96,37 @@ void Workload::expect_sddmm(std::int32_t row) {
   const Csr& csr = matrix.csr;
   for (std::int32_t entry = csr.offsets[row]; entry < csr.offsets[row + 1]; ++entry) {
     expected_[entry] = input("S", 0, entry) * dot("A", row, "B", csr.columns[entry]);
+  }
+}
+
+// The second factor has the first's pattern, transposed.
+void Workload::expect_spgemm(std::int32_t row) {
+  const auto& second = std::get<Pattern>(bindings.at("B").value);
+  const auto& product = std::get<Pattern>(bindings.at("S").value);
+  const std::span columns = product.column_indices();
+  const Csr& csr = matrix.csr;
+  for (std::int32_t entry = csr.offsets[row]; entry < csr.offsets[row + 1]; ++entry) {
+    const std::int32_t middle = csr.columns[entry];
+    for (std::int32_t other = second.offsets()[middle]; other < second.offsets()[middle + 1];
+         ++other) {
+      const auto place = std::lower_bound(columns.begin() + product.offsets()[row],
+                                          columns.begin() + product.offsets()[row + 1],
+                                          second.column_indices()[other]);
+      expected_[place - columns.begin()] += input("A", 0, entry) * input("B", 0, other);
+    }
+  }
+}
+
+// It makes the diagonal dominant first, or else the solution would overflow.
+void Workload::expect_solution() {
+  const Csr& csr = matrix.csr;
+  std::vector<double> x(csr.row_count());
+  for (std::int32_t row = 0; row < csr.row_count(); ++row) {
+    double rest = input("b", 0, row);
+    std::int32_t entry = csr.offsets[row];
+    for (; csr.columns[entry] < row; ++entry) rest -= input("A", 0, entry) * x[csr.columns[entry]];
+    inputs.at("A").set(entry, csr.length(row));
+    expected_[row] = x[row] = rest / input("A", 0, entry);
   }
 }
 

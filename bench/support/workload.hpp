@@ -7,7 +7,8 @@ namespace spartile::bench {
 
 /// A built-in op on a real pattern, with random values, since real ones may overflow f16.
 struct Workload {
-  /// `name` is spmm, sddmm or attention. `extent` is the width or the depth.
+  /// `name` is spmm, sddmm, attention, spgemm or triangular_solve. `extent` is the width or the
+  /// depth, which the last two lack.
   Workload(const std::string& name, const std::string& source, ScalarType element,
            std::int64_t extent, std::int64_t heads = 1);
 
@@ -30,6 +31,8 @@ struct Workload {
              std::int64_t right_line) const;
   void expect_spmm(std::int32_t row);
   void expect_sddmm(std::int32_t row);
+  void expect_spgemm(std::int32_t row);
+  void expect_solution();
   void expect_attention(std::int32_t row, std::int64_t head, std::int64_t heads);
 
   std::map<std::int64_t, double> expected_;  // By position in the output.

@@ -11,6 +11,8 @@ void simplify(dsl::Instance& instance, bool proves) {
   shift_fixed_ranges(instance);
   lower_inverses(instance);
   inline_lets(op);
+  multiply_powers(op);
+  narrow_sums(op);
   regroup_sums(instance);
   group_by_keys(instance);
   unroll_sums(instance);

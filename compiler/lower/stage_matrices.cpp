@@ -40,6 +40,7 @@ std::set<TensorId> picked_by_column(Op& op) {
     };
     walk(std::as_const(statement.value), note);
     note(target_of(statement));
+    if (statement.indices.empty()) kept.insert(statement.target);  // As a transform's is.
     if (statement.is_relax()) kept.insert(statement.as<Statement::Relax>()->parents);
   }
   std::erase_if(picked, [&](TensorId id) { return kept.contains(id); });

@@ -1,4 +1,5 @@
 // Follows the gradient of one statement's target down to each element that the statement reads.
+#include "base/utility.hpp"
 #include "dsl/gradient/passes.hpp"
 #include "dsl/subscripts.hpp"
 
@@ -88,7 +89,7 @@ class Tracer {
         gradient = draft_.try_let("grad_" + name_ + "_term", gradient, loops);
       }
     } else if (is_extreme(reducer) && !domain.is_lookup()) {
-      guard = {is_equal(place_among(domain), arg_extreme(own, result, loops))};
+      guard = {is_first_extreme(own, result, loops)};
     } else if (reducer == Reducer::logsumexp) {
       gradient = gradient * call(Function::exp, message - result);
       guard = {is_equal(message, -number(HUGE_VAL)), false};
@@ -96,18 +97,9 @@ class Tracer {
       gradient = gradient * draft_.kinds.conjugate(product_of_others(own, loops));
     }
 
-    // A range that is no pattern has no transpose, so every index is tried against it.
-    const bool is_range = domain.as<Domain::Range>() != nullptr;
     Contributions inner;
     merge(inner, trace(message, message, gradient, nested(loops, domain)), guard);
-    for (Contribution& contribution : is_range ? std::span(inner) : std::span<Contribution>()) {
-      const Expr index = value_of(domain.index);
-      contribution.loops[loops.size()].form = Domain::Dense{};
-      contribution.term =
-          Guard{call(Function::both, call(Function::less_equal, own.operands[2], index),
-                     is_less(index, own.operands[3]))}(contribution.term);
-      contribution.is_guarded = true;
-    }
+    if (domain.as<Domain::Range>()) open_range(own, loops, inner);
     // Each of an intersection's lines can be walked from either end.
     for (Contribution& contribution :
          domain.as<Domain::Intersection>() ? std::span(inner) : std::span<Contribution>()) {
@@ -117,6 +109,39 @@ class Tracer {
     }
     merge(contributions, std::move(inner), std::nullopt);
     return contributions;
+  }
+
+  // A range that is no pattern has no transpose, so every index is tried against it. But one of a
+  // single index is a gather, whose keys can be inverted.
+  void open_range(const Expr& range, const Loops& loops, Contributions& inner) {
+    const Domain& domain = range.as<Reduction>()->domain;
+    const Expr &first = range.operands[2], &end = range.operands[3];
+    const std::vector<IndexId> place = domain.inputs();
+    const auto is_free = [&](IndexId index) {
+      return contains(loops, Domain{index}) && std::ranges::none_of(loops, [&](const Domain& loop) {
+               return contains(loop.inputs(), index);
+             });
+    };
+    const bool is_single = end.is(Function::add) && end.operands[0] == first &&
+                           end.operands[1].as<Number>() && end.operands[1].as<Number>()->value == 1;
+    const bool is_gather = is_single && !place.empty() && std::ranges::all_of(place, is_free);
+    const TensorId keys = is_gather ? tensor_of(draft_.let(name_ + "_key", {place}, first)) : no_id;
+    const Expr index = value_of(domain.index);
+    for (Contribution& contribution : inner) {
+      Loops& own = contribution.loops;
+      own[loops.size()].form = Domain::Dense{};
+      contribution.is_guarded = true;
+      if (is_gather) {
+        own.insert(own.begin() + std::ssize(loops) + 1,
+                   {place.front(), Domain::Inverse{keys, no_id, domain.index, place}});
+        std::erase_if(own, [&](const Domain& loop) {
+          return loop.is_dense() && contains(place, loop.index);
+        });
+      } else {
+        contribution.term = Guard{call(Function::both, call(Function::less_equal, first, index),
+                                       is_less(index, end))}(contribution.term);
+      }
+    }
   }
 
   Contribution scatter(TensorId tensor, const std::vector<Expr>& subscripts, const Expr& gradient,
@@ -137,7 +162,8 @@ class Tracer {
     return contribution;
   }
 
-  // Dividing the whole product by a term would fail where that is 0.
+  // Dividing the whole product by a term would fail where that is 0. One other zero stays a factor,
+  // for the sake of the second derivative.
   Expr product_of_others(const Expr& product, const Loops& loops) {
     const auto unless_zero = [](const Expr& term) {
       return call(Function::where, is_equal(term, number(0)), number(1), term);
@@ -148,29 +174,43 @@ class Tracer {
     const Expr zeros =
         draft_.try_let(name_ + "_zeros",
                        reduce_like(own, Reducer::sum, is_equal(own.operands[0], number(0))), loops);
+    const auto if_zero = [](const Expr& term) { return Guard{is_equal(term, number(0))}(term); };
+    const Expr zero = draft_.try_let(
+        name_ + "_zero", reduce_like(own, Reducer::sum, if_zero(own.operands[0])), loops);
     const Expr& term = product.operands[0];
-    return Guard{is_equal(zeros, is_equal(term, number(0)))}(rest / unless_zero(term));
+    const Expr others = zeros - is_equal(term, number(0));
+    return Guard{is_less(others, number(2))}(
+        rest / unless_zero(term) *
+        call(Function::where, is_equal(others, number(0)), number(1), zero - if_zero(term)));
   }
 
-  // A different number for each term, which rises in the caller's order.
-  Expr place_among(const Domain& domain) const {
-    const Expr first = term_position(draft_.op, domain);
-    if (!domain.as<Domain::Intersection>()) return first;
-    return call(Function::add, call(Function::multiply, first, number(0x1p31)),
-                term_position(draft_.op, domain.lines().back()));
-  }
-
-  // The argmin or argmax: the position of the first term that `extreme` does not beat.
-  Expr arg_extreme(const Expr& expr, const Expr& extreme, const Loops& loops) {
-    const Expr own = draft_.with_fresh_indices(expr);
-    const auto& [reducer, domain] = *own.as<Reduction>();
-    const Expr loses = call(reducer == Reducer::max ? Function::less : Function::greater,
-                            own.operands[0], extreme);
-    const Expr last = domain.as<Domain::Intersection>()
-                          ? call(Function::multiply, number(0x1p31), number(0x1p31))
-                          : number(HUGE_VAL);
-    const Expr place = call(Function::where, loses, last, place_among(domain));
-    return draft_.try_let(name_ + "_first", reduce_like(own, Reducer::min, place), loops);
+  // Whether a term is the first, in the caller's order, that `extreme` does not beat. In an
+  // intersection it takes a position in each line to tell the terms apart.
+  Expr is_first_extreme(const Expr& expr, const Expr& extreme, const Loops& loops) {
+    const auto places_of = [&](const Expr& reduction) {
+      const Domain& domain = reduction.as<Reduction>()->domain;
+      std::vector places{term_position(draft_.op, domain)};
+      if (domain.as<Domain::Intersection>())
+        places.push_back(term_position(draft_.op, domain.lines().back()));
+      return places;
+    };
+    const Function loses =
+        expr.as<Reduction>()->reducer == Reducer::max ? Function::less : Function::greater;
+    std::optional<Expr> is_first, earlier;
+    for (const Expr& place : places_of(expr)) {
+      const Expr own = draft_.with_fresh_indices(expr);
+      const std::vector<Expr> places = places_of(own);
+      Expr is_out = call(loses, own.operands[0], extreme);
+      if (earlier)
+        is_out =
+            call(Function::either, is_out, call(Function::not_equal, places.front(), *earlier));
+      const Expr candidate =
+          call(Function::where, is_out, number(HUGE_VAL), earlier ? places.back() : places.front());
+      earlier = draft_.try_let(name_ + "_first", reduce_like(own, Reducer::min, candidate), loops);
+      is_first = is_first ? call(Function::both, *is_first, is_equal(place, *earlier))
+                          : is_equal(place, *earlier);
+    }
+    return *is_first;
   }
 
   Expr count(const Expr& reduction, const Loops& loops) {

@@ -33,6 +33,8 @@ class Draft {
     bool was_guarded_;
   };
 
+  bool is_guarded() const { return is_guarded_; }
+
   /// Gives the tensor another name if its own is taken.
   TensorId declare(Tensor tensor);
 

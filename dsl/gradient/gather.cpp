@@ -26,6 +26,13 @@ class Gatherer {
         next = waiting.begin();
         add({.index = next->as<Domain::Cell>() ? next->index : next->anchor()});
       }
+      if (const auto* inverse = next->as<Domain::Inverse>();
+          inverse && known_.contains(inverse->anchor) && known_.contains(next->index)) {
+        term_ = Guard{is_equal({Access{inverse->keys, inverse->place}}, value_of(inverse->anchor))}(
+            term_);
+        waiting.erase(next);
+        continue;
+      }
       const bool finds_end =
           next->is_sparse() && known_.contains(next->index) != known_.contains(next->anchor());
       add(from_known_end(*next));
@@ -37,6 +44,8 @@ class Gatherer {
     }
     for (auto loop = nest_.rbegin(); loop != nest_.rend(); ++loop) {
       term_ = reduce(Reducer::sum, *loop, term_);
+      if (const auto key = keys_.find(loop->index); key != keys_.end())
+        term_.operands.insert(term_.operands.end(), {key->second, key->second + number(1)});
     }
     rename_indices(term_, subscripts, indices);
     return term_;
@@ -70,7 +79,8 @@ class Gatherer {
     if (const auto* cell = loop.as<Domain::Cell>()) {
       return is_known(loop.index) || std::ranges::all_of(cell->place, is_known);
     }
-    if (loop.as<Domain::Inverse>()) return is_known(loop.anchor());
+    if (loop.as<Domain::Inverse>())
+      return is_known(loop.anchor()) || std::ranges::all_of(loop.bound(), is_known);
     const auto* inverse = loop.as<Domain::InverseCell>();
     return is_known(loop.anchor()) ||
            (inverse ? std::ranges::all_of(inverse->place, is_known) : is_known(loop.index));
@@ -121,7 +131,11 @@ class Gatherer {
             [&](const Domain::InverseCell& cell) {
               return cell_domain(cell.cloud, cell.anchor, cell.place);
             },
-            [&](const Domain::Inverse&) { return loop; },
+            [&](const Domain::Inverse& inverse) {
+              if (known_.contains(inverse.anchor)) return loop;
+              const Expr& key = keys_[inverse.anchor] = {Access{inverse.keys, inverse.place}};
+              return Domain{inverse.anchor, range_between(key, key)};
+            },
             [](const auto&) -> Domain {
               fail(Error::Kind::internal, "a domain has no transpose");
             }},
@@ -149,6 +163,7 @@ class Gatherer {
   Expr term_;
   std::set<IndexId> known_;
   Loops nest_;
+  std::map<IndexId, Expr> keys_;  // For each range of one index, that index.
 };
 
 }  // namespace

@@ -14,9 +14,15 @@ class Scatter : Contribution {
   Expr sum_at(const std::vector<IndexId>& indices) {
     if (const std::optional<Contribution> rest = sum_entries_first())
       return Scatter(draft_, *rest).sum_at(indices);
+    const auto found =
+        std::ranges::find_if(loops, [&](const Domain& loop) { return finds_anchor(loop); });
+    const std::optional<Domain> finder =
+        found == loops.end() ? std::nullopt : std::optional(*found);
     for (std::size_t at = loops.size(); at-- > 0;) {
-      if (at < loops.size() && loops[at].as<Domain::Inverse>() && !can_stay(loops[at]))
-        open_inverse(at);
+      if (at >= loops.size() || !loops[at].as<Domain::Inverse>() || loops[at] == finder) continue;
+      const bool has_anchor =
+          is_subscript(loops[at].anchor()) || (finder && finder->anchor() == loops[at].anchor());
+      if (!has_anchor || !can_stay(loops[at])) open_inverse(at);
     }
     for (const IndexId target : element.indices) {
       if (computed.contains(target)) solve(target);
@@ -85,14 +91,27 @@ class Scatter : Contribution {
     is_guarded |= !solution.conditions.empty();
   }
 
+  // Whether it is an inverse whose place is the element's, and whose key another loop starts from.
+  bool finds_anchor(const Domain& loop) const {
+    const auto* inverse = loop.as<Domain::Inverse>();
+    const auto is_given = [&](IndexId index) {
+      return is_subscript(index) && !computed.contains(index);
+    };
+    return inverse && inverse->pattern == no_id && !is_subscript(inverse->anchor) &&
+           computed.empty() && contains(loops, Domain{inverse->anchor}) &&
+           std::ranges::all_of(inverse->place, is_given) &&
+           std::ranges::any_of(loops, [&](const Domain& other) {
+             return other != loop && contains(other.inputs(), inverse->anchor);
+           });
+  }
+
   // It can be walked only from its anchor.
   bool can_stay(const Domain& loop) const {
-    return is_subscript(loop.anchor()) && std::ranges::none_of(loop.bound(), [&](IndexId index) {
-             return is_subscript(index) || is_input(index) ||
-                    std::ranges::any_of(computed, [&](const auto& other) {
-                      return dsl::depends_on(other.second, index);
-                    });
-           });
+    return std::ranges::none_of(loop.bound(), [&](IndexId index) {
+      return is_subscript(index) || is_input(index) ||
+             std::ranges::any_of(
+                 computed, [&](const auto& other) { return dsl::depends_on(other.second, index); });
+    });
   }
 
   // From a place, the keys themselves lead to the anchor.

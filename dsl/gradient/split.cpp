@@ -1,3 +1,4 @@
+#include "base/utility.hpp"
 #include "dsl/gradient/passes.hpp"
 
 namespace spartile::dsl::gradient {
@@ -12,6 +13,21 @@ bool needs_result(const Expr& expr) {
   return reduction && (is_extreme(reduction->reducer) || reduction->reducer == Reducer::logsumexp);
 }
 
+// Whether it, or its derivative, can be Inf or NaN for finite inputs.
+bool has_pole(const Expr& expr) {
+  bool found = false;
+  walk(expr, [&](const Expr& part) {
+    using enum Function;
+    constexpr std::array singular{divide, log, log1p, sqrt, rsqrt, pow, asin, acos, atan2};
+    if (part.as<Function>() && contains(singular, *part.as<Function>())) {
+      const Expr& operand = part.operands[part.is(divide)];
+      const auto* power = part.is(pow) ? part.operands[1].as<Number>() : nullptr;
+      found |= !free_indices(operand).empty() && !(power && power->value >= 1);
+    }
+  });
+  return found;
+}
+
 class Splitter {
  public:
   explicit Splitter(Draft& draft) : draft_(draft) {}
@@ -21,6 +37,8 @@ class Splitter {
     loops_ = draft_.op.loops_of(statement);
     split_operands(statement.value, loops_);
     if (!holds_result(statement)) split(statement.value, loops_);
+    if (target_.is_plain_let() && !has_reduction(statement.value) && is_singular(statement.value))
+      singular_lets_.insert(statement.target);
     draft_.assign(statement.target, statement.indices, statement.value);
   }
 
@@ -62,11 +80,28 @@ class Splitter {
     parts.insert(expr.as<Access>()->tensor);
   }
 
+  bool is_singular(const Expr& expr) const {
+    return has_pole(expr) || std::ranges::any_of(tensors_read(expr), [&](TensorId id) {
+             return singular_lets_.contains(id);
+           });
+  }
+
+  // A `let` has every element, even one that a branch discards or that only an empty line would
+  // read. The gradient there is 0, and 0 times Inf is not.
+  bool is_read_everywhere(const Storage& storage, const Loops& loops) const {
+    const auto is_stored = [&](IndexId index) { return contains(storage.indices, index); };
+    return !draft_.is_guarded() && std::ranges::all_of(loops, [&](const Domain& loop) {
+      return loop.is_dense() || (std::ranges::all_of(loop.bound(), is_stored) &&
+                                 std::ranges::all_of(loop.inputs(), is_stored));
+    });
+  }
+
   // The suffix for the name of a `let` that holds `expr`, or nothing if it should not get one.
   std::string suffix_for(const Expr& expr, const Storage& storage, const Loops& loops) const {
     if (expr.is(Function::softmax)) return "softmax";
     const auto* reduction = expr.as<Reduction>();
     if (reduction == nullptr) return term_count(expr) > most_part_terms ? "part" : "";
+    if (is_singular(expr) && !is_read_everywhere(storage, loops)) return "";
     // A sum for every step of another reduction would take more memory than the forward op does.
     const bool is_small = loops.size() == loops_.size() ||
                           storage.indices.size() < indices_of(loops).size() ||
@@ -79,6 +114,7 @@ class Splitter {
   Draft& draft_;
   Tensor target_;
   Loops loops_;
+  std::set<TensorId> singular_lets_;
 };
 
 }  // namespace

@@ -70,6 +70,10 @@ ScalarType type_named(std::string_view name) {
   return *type;
 }
 
+nb::dlpack::dtype dlpack_type_of(ScalarType type) {
+  return dlpack_types.at(static_cast<std::size_t>(type));
+}
+
 nb::ndarray<nb::array_api> to_dlpack(const TensorView& view, int ordinal, nb::handle owner) {
   const std::vector<std::size_t> shape(view.shape.begin(), view.shape.end());
   return {view.data,
@@ -77,7 +81,7 @@ nb::ndarray<nb::array_api> to_dlpack(const TensorView& view, int ordinal, nb::ha
           shape.data(),
           owner,
           view.strides.begin(),
-          dlpack_types.at(static_cast<std::size_t>(view.type)),
+          dlpack_type_of(view.type),
           ordinal == on_host ? nb::device::cpu::value : nb::device::cuda::value,
           std::max(ordinal, 0)};
 }

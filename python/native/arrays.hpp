@@ -29,6 +29,7 @@ struct Array {
 
 int ordinal_of(const nb::ndarray<nb::ro>& array);
 ScalarType type_named(std::string_view name);
+nb::dlpack::dtype dlpack_type_of(ScalarType type);
 
 /// Exports `view`, and keeps `owner` alive for as long as the result is in use.
 nb::ndarray<nb::array_api> to_dlpack(const TensorView& view, int ordinal, nb::handle owner);

@@ -30,7 +30,7 @@ void require_shape(const std::string& name, const Shape& shape, const nb::tuple&
 }  // namespace
 
 Call::Call(const DeclaredOp& op, const nb::list& topologies, nb::list values, nb::tuple bound,
-           nb::object to_dlpack, nb::handle as_number)
+           nb::object to_dlpack, nb::handle array_type, nb::handle as_number)
     : op_(op),
       given_values_(std::move(values)),
       bound_(std::move(bound)),
@@ -39,7 +39,7 @@ Call::Call(const DeclaredOp& op, const nb::list& topologies, nb::list values, nb
   for (const nb::handle value : given_values_) {
     const DeclaredParameter& parameter = op.values.at(values_.size());
     if (parameter.form == Parameter::Form::scalar) {
-      values_.emplace_back(nb::cast<std::complex<double>>(as_number(value, parameter.name)));
+      values_.emplace_back();
     } else {
       values_.emplace_back(std::in_place_type<Array>, to_dlpack_(value), parameter.name);
     }
@@ -55,6 +55,32 @@ Call::Call(const DeclaredOp& op, const nb::list& topologies, nb::list values, nb
     }
   }
   locate();
+  for (std::size_t at = 0; at < values_.size(); ++at) {
+    if (op.values[at].form != Parameter::Form::scalar) continue;
+    const nb::object value = given_values_[at];
+    if (ordinal_ != on_host && nb::isinstance(value, array_type) && keep_on_gpu(at)) continue;
+    values_[at] = nb::cast<std::complex<double>>(as_number(value, op.values[at].name));
+  }
+}
+
+// Kernels read a scalar where it lies, if that is the call's GPU and it has its declared type.
+bool Call::keep_on_gpu(std::size_t at) {
+  const DeclaredParameter& parameter = op_.values[at];
+  const Array* like = nullptr;
+  for (std::size_t other = 0; !like && other < values_.size(); ++other) {
+    if (op_.values[other].type_parameter == parameter.type_parameter)
+      like = std::get_if<Array>(&values_[other]);
+  }
+  if (!parameter.type_parameter.empty() && !like) return false;
+  const ScalarType type =
+      parameter.type_parameter.empty() ? parameter.type.value() : like->view.type;
+  nb::ndarray<nb::ro> held;
+  if (!nb::try_cast(to_dlpack_(given_values_[at]), held, /*convert=*/false) || held.size() != 1 ||
+      held.dtype() != dlpack_type_of(type) || ordinal_of(held) != ordinal_) {
+    return false;
+  }
+  values_[at] = ScalarOnGpu{std::move(held), type};
+  return true;
 }
 
 // The arrays decide. Patterns and voxels may be on the host instead, and are then copied.
@@ -220,6 +246,8 @@ std::vector<Argument> Call::stage_inputs(Staging& staging, bool with_patterns,
     if (parameter.role == Parameter::Role::inout && !with_inout) continue;
     if (const auto* array = std::get_if<Array>(&values_[at])) {
       arguments.emplace_back(parameter.name, staging.input(*array));
+    } else if (const auto* scalar = std::get_if<ScalarOnGpu>(&values_[at])) {
+      arguments.emplace_back(parameter.name, TensorView(scalar->owner.data(), scalar->type, {}));
     } else {
       arguments.emplace_back(parameter.name, std::get<std::complex<double>>(values_[at]));
     }
@@ -242,7 +270,7 @@ void define_calls(nb::module_& module) {
       .def_static("capacity_for", &PlanCache::capacity_for);
 
   nb::class_<Call>(module, "Call")
-      .def(nb::init<const DeclaredOp&, const nb::list&, nb::list, nb::tuple, nb::object,
+      .def(nb::init<const DeclaredOp&, const nb::list&, nb::list, nb::tuple, nb::object, nb::handle,
                     nb::handle>())
       .def_prop_ro("ordinal", &Call::ordinal)
       .def("set_target", &Call::set_target)

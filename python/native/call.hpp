@@ -12,9 +12,10 @@ namespace spartile::python {
 class Call {
  public:
   /// A topology is `CsrArrays`, or the count and the ordinal of voxels. Arrays are read through
-  /// `to_dlpack(array)`, and scalars through `as_number(value, name)`.
+  /// `to_dlpack(array)`, and scalars through `as_number(value, name)`, unless they are of
+  /// `array_type` and can stay on the GPU.
   Call(const DeclaredOp& op, const nb::list& topologies, nb::list values, nb::tuple bound,
-       nb::object to_dlpack, nb::handle as_number);
+       nb::object to_dlpack, nb::handle array_type, nb::handle as_number);
 
   /// Of the device that its arrays are on.
   int ordinal() const { return ordinal_; }
@@ -46,12 +47,18 @@ class Call {
     int ordinal;
   };
 
+  struct ScalarOnGpu {
+    nb::ndarray<nb::ro> owner;
+    ScalarType type;
+  };
+
   void locate();
+  bool keep_on_gpu(std::size_t at);
   void launch(const std::vector<Array>& outputs, CachedRunOptions options) const;
 
   const DeclaredOp& op_;
   std::vector<Topology> topologies_;
-  std::vector<std::variant<Array, std::complex<double>>> values_;
+  std::vector<std::variant<std::complex<double>, Array, ScalarOnGpu>> values_;
   nb::list given_values_;
   nb::tuple bound_;
   nb::object to_dlpack_;

@@ -1,8 +1,10 @@
 #include "python/native/patterns.hpp"
 
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/tuple.h>
 
 #include "base/fail.hpp"
+#include "python/native/module.hpp"
 
 namespace spartile::python {
 namespace {
@@ -26,6 +28,29 @@ PatternView checked_view(std::int64_t rows, std::int64_t columns,
                        std::span(static_cast<const Index*>(indices.data()), indices.size()));
   };
   return offsets.itemsize() == sizeof(std::int32_t) ? view(std::int32_t{}) : view(std::int64_t{});
+}
+
+using Indices = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using HostCsr = std::tuple<Indices, Indices, std::int64_t>;  // Offsets, indices and columns.
+
+Pattern pattern_of(const HostCsr& csr) {
+  const auto& [offsets, indices, columns] = csr;
+  return {static_cast<std::int64_t>(offsets.size()) - 1, columns,
+          std::span(offsets.data(), offsets.size()), std::span(indices.data(), indices.size())};
+}
+
+nb::tuple pattern_product(const HostCsr& left, const HostCsr& right) {
+  const Pattern result = [&] {
+    const GilRelease released;
+    return product(pattern_of(left), pattern_of(right));
+  }();
+  const auto copy = [](std::span<const std::int32_t> list) {
+    // NOLINTNEXTLINE(*-const-cast): only the copy can be written.
+    return nb::ndarray<nb::numpy, std::int32_t>(const_cast<std::int32_t*>(list.data()),
+                                                {list.size()})
+        .cast(nb::rv_policy::copy);
+  };
+  return nb::make_tuple(copy(result.offsets()), copy(result.column_indices()));
 }
 
 Reuse reuse_of(std::optional<bool> reuse) {
@@ -52,6 +77,7 @@ PatternView CsrArrays::staged(Staging& staging) const {
 }
 
 void define_patterns(nb::module_& module) {
+  module.def("pattern_product", pattern_product);
   nb::class_<CsrArrays>(module, "CsrArrays")
       .def(nb::init<std::int64_t, std::int64_t, nb::ndarray<nb::ro>, nb::ndarray<nb::ro>,
                     std::optional<bool>>(),

@@ -28,11 +28,14 @@ nb::list describe_parameters(const DeclaredOp& declared) {
   for (const DeclaredParameter& parameter : declared.parameters) {
     nb::list window;
     for (const ExtentTree& extent : parameter.window_extents) window.append(leaf_of(extent));
+    nb::list factors;
+    for (const auto& [name, is_transposed] : parameter.factors)
+      factors.append(nb::make_tuple(name, is_transposed));
     described.append(nb::make_tuple(
         parameter.name, roles.at(static_cast<int>(parameter.role)),
         forms.at(static_cast<int>(parameter.form)), parameter.has_values, parameter.type_name(),
         parameter.type_parameter, parameter.pattern, nb::tuple(window), parameter.gradient_of,
-        parameter.is_graph, parameter.holds_positions));
+        parameter.is_graph, parameter.holds_positions, nb::tuple(factors)));
   }
   return described;
 }

@@ -33,6 +33,8 @@ def arrange(
     arranged, is_sorted = list(inputs), False
     for at, is_graph in signature.patterns:
         given = arranged[at]
+        if given is None and signature.inputs[at].factors:
+            given = _product(signature, signature.inputs[at], arranged)
         sparse = given if isinstance(given, Sparse) else Sparse(given)
         arranged[at] = sparse = sparse._for_call(is_graph)
         is_sorted |= sparse._order is not None
@@ -63,7 +65,11 @@ def split(
         if form == "sparse":
             topologies.append(given._pattern)
             if parameter.has_values:
-                dtype = _dtype_for(signature, parameter, given, library, inputs, bound)
+                name = parameter.type_parameter
+                if (dense := signature.first_array_of_type.get(name)) is not None:
+                    dtype = getattr(inputs[dense], "dtype", None)
+                else:
+                    dtype, bound = _own_type(signature, parameter, library, inputs, bound)
                 values.append(given._values_as(library, first, dtype))
         elif form == "voxels":
             voxels = given if isinstance(given, Voxels) else Voxels(given)
@@ -86,6 +92,17 @@ def split(
     return library, topologies, values, bound
 
 
+def _product(signature: Signature, parameter: Parameter, inputs: Sequence[Any]) -> Sparse:
+    left, right = (
+        inputs[signature.position[name]]._swapped()
+        if is_transposed
+        else inputs[signature.position[name]]
+        for name, is_transposed in parameter.factors
+    )
+    pattern: Sparse = left.product(right)
+    return pattern
+
+
 def _is_of(library: Library, array: Any, name: str) -> bool:
     """It raises for a subclass that no op can take."""
     return isinstance(array, library.array_type) and library_of(array, name) is not None
@@ -105,20 +122,23 @@ def _first_sparse_array(signature: Signature, inputs: Sequence[Any]) -> tuple[Li
     return library_of(first, parameter.name), first
 
 
-def _dtype_for(
+def _own_type(
     signature: Signature,
     parameter: Parameter,
-    sparse: Sparse,
     library: Library,
     inputs: Sequence[Any],
     bound: Bound,
-) -> Any:
-    """The type of a sparse input's values, which follow the dense inputs'."""
+) -> tuple[Any, Bound]:
+    """The type of a sparse input's values where no dense input decides it, which is then bound."""
     name = parameter.type_parameter
-    if (first := signature.first_array_of_type.get(name)) is not None:
-        return getattr(inputs[first], "dtype", None)
-    type = dict(bound).get(name) or (sparse._values.type() if name else None) or parameter.type
-    return library.dtype(str(type or "f32"))
+    if name in dict(bound):
+        return library.dtype(str(dict(bound)[name])), bound
+    chosen = None
+    for at, _ in signature.patterns:
+        if name and not chosen and signature.inputs[at].type_parameter == name:
+            chosen = inputs[at]._values.type()
+    chosen = chosen or parameter.type or "f32"
+    return library.dtype(chosen), (*bound, (name, chosen)) if name else bound
 
 
 def _bind_window(

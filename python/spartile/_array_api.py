@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from spartile._definition import Definition
 from spartile._errors import InputError
 from spartile._signature import Bound
@@ -72,6 +74,10 @@ class Library:
     def convert(self, array: Array, place: Any, dtype: Any = None) -> Array:
         """`array`, of any library, in this one. It is a copy only if it must be."""
         return self.module.asarray(array, dtype=dtype, device=place)
+
+    def to_numpy(self, array: Array) -> Array:
+        """On the host. It waits for a GPU."""
+        return np.asarray(array)
 
     def packed(self, array: Array) -> Array:
         return self.module.ascontiguousarray(array)

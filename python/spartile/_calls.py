@@ -44,7 +44,9 @@ class Call:
         natives = []
         for topology in topologies:  # Python 3.11 would call a comprehension as a function.
             natives.append(topology.native())
-        native = _native.Call(op.native, natives, values, bound, library.to_dlpack, as_number)
+        native = _native.Call(
+            op.native, natives, values, bound, library.to_dlpack, library.array_type, as_number
+        )
         self._native, ordinal = native, native.ordinal
         self._runtime = runtime = _devices.runtime_for(ordinal, device)
         self._stream = 0 if ordinal == HOST else library.stream(ordinal)

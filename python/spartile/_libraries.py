@@ -61,6 +61,9 @@ class Cupy(NumpyLike):
         with like.device:
             return self.module.arange(count, dtype=like.dtype)
 
+    def to_numpy(self, array: Array) -> Array:
+        return array.get()
+
     def argsort(self, keys: Array) -> Array:
         return keys.argsort()  # It is always stable.
 

@@ -1,4 +1,4 @@
-"""`@` between a sparse matrix and a dense array, which may be a vector or a batch of matrices."""
+"""`@` between a sparse matrix and another, or a dense vector, matrix or batch of matrices."""
 
 import json
 import math
@@ -10,12 +10,14 @@ from spartile._definition import Definition, definition_of
 from spartile._errors import InputError
 from spartile._libraries import library_of
 from spartile._topology import Pattern
+from spartile._values import Values
 
 ValuesAs = Callable[[Library, Array, Any], Array]
 """Gives the sparse matrix's values in a library, beside one of its arrays, and in a type."""
 
 _SPMM = definition_of(json.dumps({"builtin": "spmm"}))
 _SPMM_TRANSPOSED = definition_of(json.dumps({"builtin": "spmm_transposed"}))
+_SPGEMM = definition_of(json.dumps({"builtin": "spgemm"}))
 
 
 def from_left(pattern: Pattern, values_as: ValuesAs, dense: Array) -> Array:
@@ -25,6 +27,16 @@ def from_left(pattern: Pattern, values_as: ValuesAs, dense: Array) -> Array:
 
 def from_right(pattern: Pattern, values_as: ValuesAs, dense: Array) -> Array:
     return _contract(_SPMM_TRANSPOSED, pattern, pattern.sizes[0], values_as, dense, -1)
+
+
+def of_two_sparse(patterns: list[Pattern], factors: list[tuple[Values, ValuesAs]]) -> Array:
+    """The product's values, in the library and the type of the first factor that has any."""
+    given = [values for values, _ in factors if values.array is not None]
+    like = given[0].array if given else patterns[0].arrays[0]
+    type = (given[0].type() if given else None) or "f32"
+    library = library_of(like, "values")
+    arrays = [values_as(library, like, library.dtype(type)) for _, values_as in factors]
+    return library.run(_SPGEMM, patterns, arrays, (("T", type),), None)[0]
 
 
 def _contract(

@@ -14,6 +14,7 @@ class Call:
         values: list[Any],
         bound: _Bound,
         to_dlpack: Callable[[Any], object],
+        array_type: type,
         as_number: Callable[[Any, str], complex],
         /,
     ) -> None: ...
@@ -118,6 +119,9 @@ def locate(array: object, /) -> tuple[int, int, int]:
     """Its ordinal, its address and its bytes."""
 
 def parse(text: str, file: str, op: str | None, /) -> Op: ...
+def pattern_product(
+    left: tuple[Any, Any, int], right: tuple[Any, Any, int], /
+) -> tuple[Any, Any]: ...
 def precompile(
     path: str,
     recipes: Sequence[tuple[Op, _Bound]],

@@ -28,6 +28,7 @@ class Parameter:
     gradient_of: str
     is_graph: bool
     holds_positions: bool
+    factors: tuple[tuple[str, bool], ...]  # Of a `product`, and whether each is transposed.
 
 
 class Signature:
@@ -80,11 +81,11 @@ class Signature:
         for name in names[: len(given)]:
             if name in named:
                 raise InputError(f"{usage} is given '{name}' twice")
-        for name in names[len(given) :]:
-            if name not in named:
-                raise InputError(f"{usage} needs '{name}'")
+        for parameter in self.inputs[len(given) :]:
+            if parameter.name not in named and not parameter.factors:
+                raise InputError(f"{usage} needs '{parameter.name}'")
         rest = {name: value for name, value in named.items() if name not in self.position}
-        return [*given, *[named[name] for name in names[len(given) :]]], self.bind(rest)
+        return [*given, *[named.get(name) for name in names[len(given) :]]], self.bind(rest)
 
     def bind(self, named: Mapping[str, Any]) -> Bound:
         bound: list[tuple[str, int | str]] = []

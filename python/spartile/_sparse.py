@@ -119,9 +119,34 @@ class Sparse:
         other._is_edge_index, other._has_two_orders = self._is_edge_index, self._has_two_orders
         return other
 
-    def __matmul__(self, dense: Array) -> Array:
+    def csr(self) -> tuple[Array, Array, Array]:
+        """Copies of the values, columns and offsets, as SciPy's `csr_array` takes them."""
+        values, library = self.values, self._pattern.library
+        offsets, indices = map(library.copy, self._pattern.arrays)
+        if values is None:
+            values = library.ones(self.nnz, library.place(offsets), library.dtype("f32"))
+        library = library_of(values, "values")
+        return library.copy(self._in_pattern_order(library, values)), indices, offsets
+
+    def product(self, other: "Sparse") -> Self:
+        """The pattern of `self @ other`, with sorted rows and no values. It is derived once."""
+        if not isinstance(other, Sparse):
+            raise InputError(f"'product' takes a Sparse, and not a {type(other).__name__}")
         self._refresh()
-        return _matmul.from_left(self._pattern, self._values_as, dense)
+        other._refresh()
+        result = object.__new__(type(self))
+        result._clear()
+        result._pattern = self._pattern.times(other._pattern)
+        return result
+
+    def __matmul__(self, other: "Array | Sparse") -> "Array | Sparse":
+        if isinstance(other, Sparse):
+            result = self.product(other)
+            patterns = [self._pattern, other._pattern, result._pattern]
+            factors = [(each._values, each._values_as) for each in (self, other)]
+            return result.with_values(_matmul.of_two_sparse(patterns, factors))
+        self._refresh()
+        return _matmul.from_left(self._pattern, self._values_as, other)
 
     def __rmatmul__(self, dense: Array) -> Array:
         self._refresh()

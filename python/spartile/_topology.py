@@ -1,10 +1,12 @@
 """Where a sparse input has its elements: a CSR pattern, or the coordinates of voxels."""
 
 import weakref
+from collections.abc import MutableMapping
 from typing import Any, ClassVar, Self
 
 from spartile import _native
 from spartile._array_api import Array, Library
+from spartile._errors import InputError
 
 Axes = tuple[int, int, int]
 
@@ -69,6 +71,7 @@ class Pattern(Topology):
         self.reuse = reuse
         self.is_single_use = reuse is False or library.is_compiling()
         self._native: _native.CsrArrays | None = None
+        self._products: weakref.WeakKeyDictionary[Pattern, Pattern] | None = None
 
     def native(self) -> _native.CsrArrays:
         """It holds the pattern's plans. It is made late, since traced arrays have no memory."""
@@ -77,6 +80,31 @@ class Pattern(Topology):
             reuse = None if self.reuse is None else bool(self.reuse)
             self._native = _native.CsrArrays(self.sizes[0], self.sizes[1], offsets, indices, reuse)
         return self._native
+
+    def times(self, right: "Pattern") -> "Pattern":
+        """The product's pattern. It is kept, unless either one's arrays may change."""
+        if self._products is None or self.reuse is False or right.reuse is False:
+            self._products = weakref.WeakKeyDictionary()
+        if right not in self._products:
+            self.library.outside_graphs(self._derive_product, self._products, right)
+        return self._products[right]
+
+    def _derive_product(
+        self, products: MutableMapping["Pattern", "Pattern"], right: "Pattern"
+    ) -> None:
+        library = self.library
+        if library.is_capturing():
+            raise InputError("a product's pattern must be derived before a graph is captured")
+        derived = _native.pattern_product(self._on_host(), right._on_host())
+        with library.making_constants():
+            place = library.place(self.arrays[0])
+            offsets, indices = (library.convert(each, place) for each in derived)
+        products[right] = Pattern(library, offsets, indices, right.sizes[1], self.reuse)
+        products[right].register(library)
+
+    def _on_host(self) -> tuple[Array, Array, int]:
+        offsets, indices = (self.library.to_numpy(each).astype("int64") for each in self.arrays)
+        return offsets, indices, self.sizes[1]
 
 
 class Coordinates(Topology):

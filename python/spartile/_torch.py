@@ -54,6 +54,9 @@ class Torch(Library):
     def convert(self, array: Array, place: Any, dtype: Any = None) -> Array:
         return torch.as_tensor(array, dtype=dtype, device=place)
 
+    def to_numpy(self, array: Array) -> Array:
+        return array.cpu().numpy()
+
     def packed(self, array: Array) -> Array:
         return array.contiguous()
 

@@ -4,6 +4,9 @@
 #include <bit>
 
 #include "base/fail.hpp"
+#include "base/utility.hpp"
+#include "dsl/ranges.hpp"
+#include "runtime/api/internals.hpp"
 #include "runtime/plan_cache/key.hpp"
 #include "runtime/plan_cache/plan_list.hpp"
 
@@ -71,6 +74,24 @@ struct [[gnu::visibility("hidden")]] PlanCache::State {
     return starts_single_use ? Stage::before_promotion : Stage::planned;
   }
 
+  // A single-use plan takes any rows and columns up to its capacity, unless they shape a range.
+  static void fix_extents_of_ranges(PlanRequest & request, const std::string& name,
+                                    const PatternView& arrays) {
+    const std::vector<dsl::Tensor>& tensors = Internals::of(request.op).tensors;
+    std::vector<std::string> fixed;
+    for (const dsl::Tensor& tensor : tensors) {
+      for (const dsl::Extent& extent :
+           tensor.band ? extents_of_band(tensor) : std::vector<dsl::Extent>())
+        extent.collect_names(fixed);
+    }
+    const auto pattern = std::ranges::find(tensors, name, &dsl::Tensor::name);
+    if (pattern == tensors.end() || pattern->form != dsl::Tensor::Form::sparse) return;
+    for (const int axis : {0, 1}) {
+      if (const std::string& extent = pattern->shape[axis].name(); contains(fixed, extent))
+        request.bindings.emplace(extent, axis == 0 ? arrays.rows : arrays.columns);
+    }
+  }
+
   // Moves the patterns to the bindings.
   static PlanRequest resolve(PlanRequest request, Stage stage) {
     for (const auto& [name, pattern] : std::exchange(request.patterns, {})) {
@@ -80,6 +101,7 @@ struct [[gnu::visibility("hidden")]] PlanCache::State {
         continue;
       }
       const PatternView& arrays = pattern.state_->arrays;
+      fix_extents_of_ranges(request, name, arrays);
       request.bindings.emplace(name,
                                SingleUse{capacity_for(arrays.rows), capacity_for(arrays.columns),
                                          capacity_for(arrays.entries())});

@@ -23,7 +23,7 @@ namespace spartile {
 // both and needs no fence. It is zeros between runs.
 template <class T>
 struct Mail {
-  struct alignas(T) Words {
+  struct Words {
     unsigned items[(sizeof(T) + 3) / 4];
   };
   static constexpr int count = sizeof(Words) / 4;
@@ -48,7 +48,6 @@ struct Mail {
         has_come &= part >> 32;
       }
     }
-    if constexpr (sizeof(T) == sizeof(Words)) return __builtin_bit_cast(T, words);
     T value;
     memcpy(&value, &words, sizeof value);
     return value;
@@ -75,11 +74,9 @@ __device__ void sweep(const Op& op, const Batch<Rank>& batch, Mail<typename Conf
   const unsigned long long place = batch.size() == 1 ? item : item / batch.size();
   const unsigned element = item - place * batch.size();
   Point at = batch.locate(element);
-  at.row = place >= plan.places ? -1
-           : plan.order         ? plan.order[place]
-           : Config::is_down    ? plan.places - 1 - place
-                                : place;
-
+  at.row = -1;
+  if (place < plan.places)
+    at.row = plan.order ? plan.order[place] : Config::is_down ? plan.places - 1 - place : place;
   typename Op::Row row{};
   typename Op::Totals totals;
   int count = 0;

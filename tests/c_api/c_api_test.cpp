@@ -543,3 +543,36 @@ TEST_CASE("the C API precompiles, and looks after the cache") {
   CHECK(spartile_cache_clear(&upkeep, nullptr, nullptr) == SPARTILE_OK);
   CHECK(count_by(spartile_cache_list) == 0);
 }
+
+TEST_CASE("the C API returns a product's pattern, and reads a scalar on the device") {
+  const std::string text =
+      R"(op f(by: f32, A: sparse[M, M], S: sparse[M, M] = product(A, A)) -> (C: f32 like S) {
+    C[i, j] = by * sum(k in A[i] & A[:, j]: k + 1) })";
+  const auto op = own(spartile_op_destroy, spartile_op_parse, text.c_str(), nullptr);
+  const auto bindings = bindings_with(exchange);
+  const auto squared =
+      own(spartile_pattern_destroy, spartile_op_get_pattern, op.get(), bindings.get(), "S");
+  spartile_csr csr{sizeof csr};
+  REQUIRE(spartile_pattern_get_csr(squared.get(), &csr) == SPARTILE_OK);
+  CHECK(std::ranges::equal(
+      std::span(static_cast<const std::int32_t*>(csr.column_indices), csr.entries),
+      std::array{0, 1}));
+  REQUIRE(spartile_bindings_set_pattern(bindings.get(), "S", squared.get()) == SPARTILE_OK);
+
+  const auto runtime = runtime_on(SPARTILE_DEVICE_SIM);
+  const auto plan = own(spartile_plan_destroy, spartile_plan_create, runtime.get(), op.get(),
+                        bindings.get(), nullptr);
+  std::array<float, 2> values{10, 0};
+  const auto by =
+      own(spartile_buffer_destroy, spartile_buffer_create, runtime.get(), sizeof(float));
+  const auto c = own(spartile_buffer_destroy, spartile_buffer_create, runtime.get(), sizeof values);
+  REQUIRE(spartile_buffer_upload(by.get(), values.data()) == SPARTILE_OK);
+  constexpr std::int64_t one = 1, two = 2;
+  const std::array<spartile_argument, 2> arguments{
+      {{"by", {spartile_buffer_data(by.get()), SPARTILE_F32, 1, &one}},
+       {"C", {spartile_buffer_data(c.get()), SPARTILE_F32, 1, &two}}}};
+  REQUIRE(spartile_plan_run(plan.get(), arguments.data(), arguments.size(), nullptr) ==
+          SPARTILE_OK);
+  REQUIRE(spartile_buffer_download(c.get(), values.data()) == SPARTILE_OK);
+  CHECK(values == std::array<float, 2>{20, 10});
+}

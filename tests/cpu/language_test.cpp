@@ -3,6 +3,7 @@
 
 #include "tests/cpu/check.hpp"
 #include "tests/support/forms.hpp"
+#include "tests/support/solvers.hpp"
 
 using namespace spartile;
 using namespace spartile::test;
@@ -179,5 +180,16 @@ TEST_CASE("subscripts, ranges, functions and reductions run on the cpu", "[sanit
     const Op op = op_of(text);
     for (const int scale : {1, 4})
       check_cpu(op, bindings_for(op, ragged(30 * scale, 30 * scale), scale));
+  }
+}
+
+TEST_CASE("sparse products and sweeps run on the cpu", "[sanitize]") {
+  const Bindings factors{{"A", ragged(90, 90)}, {"P", ragged(90, 40, 2)}};
+  check_cpu(op_of(galerkin), factors);
+  check_cpu(op_of(galerkin).gradient(), factors);
+  for (const char* text : sweeps) {
+    CAPTURE(text);
+    const Op op = op_of(text);
+    for (const int rows : {70, 9000}) check_cpu(op, sweep_bindings(op, ragged(rows, rows)));
   }
 }

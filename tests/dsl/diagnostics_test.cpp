@@ -207,3 +207,25 @@ TEST_CASE("a mangled spec is accepted or refused, and never crashes") {
   CHECK(accepted > 1000);
   CHECK(accepted < 2500);
 }
+
+TEST_CASE("mistakes in products and sweeps") {
+  const auto sweep = [](const std::string& statement, const std::string& message) {
+    require_error(
+        "op f(A: sparse f32[M, M], B: sparse[M, M]) -> (inout x: f32[M]) { " + statement + " }",
+        message);
+  };
+  const std::string reads = "a sweep reads its own row, and those of one row or column";
+  sweep("sweep x[i] = sum(k: @x[k])", reads);
+  sweep("sweep x[i] = sum(k in A[i]: x[k]) + @x[0]", reads);
+  sweep("sweep x[i] = sum(k in A[i]: x[k]) + sum(k in B[i]: @x[k])", reads);
+  sweep("sweep x[i] = sum(k in A[i]: sum(l in A[k]: @x[l]))", reads);
+
+  const auto product = [](const std::string& declared, const std::string& message) {
+    require_error("op f(A: sparse[M, K], b: f32[K, M], S: " + declared + ") -> (y: f32) { y = 1 }",
+                  message);
+  };
+  product("sparse[M, M] = @product(A, A)", "[M, K] times [M, K] does not give [M, M]");
+  product("sparse[M, M] = product(A, @b)", "sparse inputs that come before it");
+  product("sparse f32[M, M] = @product(A, transpose(A))",
+          "write 'S: sparse[M, N] = product(A, B)'");
+}

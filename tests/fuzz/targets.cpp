@@ -15,6 +15,7 @@
 #include "spartile/spartile.hpp"
 #include "tests/support/forms.hpp"
 #include "tests/support/scratch.hpp"
+#include "tests/support/solvers.hpp"
 
 namespace spartile::fuzz {
 namespace {
@@ -42,6 +43,8 @@ Bindings small_bindings(const Op& op) {
 
 Seeds spec_seeds() {
   Seeds seeds(test::forms.begin(), test::forms.end());
+  seeds.insert(seeds.end(), test::sweeps.begin(), test::sweeps.end());
+  seeds.emplace_back(test::galerkin);
   for (const EmbeddedFile& file : builtin_spec_files()) seeds.emplace_back(file.text);
   return seeds;
 }
@@ -54,7 +57,8 @@ void read_spec(const std::string& text) {
       if (text.find("voxels") == std::string::npos) simulator().inspect(each, small_bindings(op));
     };
     inspect(op);
-    if (text.find("relax") == std::string::npos && !op.differentiable_inputs().empty())
+    if (text.find("relax") == std::string::npos && text.find("sweep") == std::string::npos &&
+        !op.differentiable_inputs().empty())
       inspect(op.gradient());
   }
 }

@@ -84,3 +84,51 @@ TEST_CASE("subscripts, ranges, functions and reductions have gradients") {
     check_gradient_on(device(), op, bindings_for(op, small_pattern(40, 40), 4));
   }
 }
+
+TEST_CASE("what no entry reads adds nothing to a gradient, though it divides by zero") {
+  const Bindings bindings{{"A", small_pattern(11, 11)}, {"C", 3}};
+  const auto on_graph = [](const std::string& body) {
+    return parse(
+               "op f(A: sparse[M, M], x: f32[M, C], W: f32[C, C]) -> (y: f32[M, C]) {\n"
+               "let d[i] = sum(j in A[i]: 1)  let share[i] = 1 / d[i]  y[i, f] = " +
+               body + " }")
+        .op();
+  };
+  for (const char* body : {"sum(j in A[i]: x[j, f] * sum(c: x[i, c] * W[c, f] / d[i]))",
+                           "sum(j in A[i]: tanh(sum(c: x[i, c] * W[c, f] * share[i])))",
+                           "where(d[i] > 0, sum(c: x[i, c] * W[c, f] / d[i]), 0)",
+                           "mean(j in A[i]: sum(c: (x[j, c] - x[i, c]) * W[c, f]))",
+                           "mean(j in 0 .. i: x[j, f] * W[0, f])"}) {
+    for (const Op& op : {on_graph(body), on_graph(body).gradient()}) {
+      check_by_differences(op, bindings);
+      check_gradient_on(Runtime({.device = Device::cpu}), op, bindings);
+      check_gradient_on(device(), op, bindings);
+    }
+  }
+}
+
+TEST_CASE("a product has a second gradient where a term is zero") {
+  const Op op = parse("op f(x: f32[N]) -> (y: f32) { y = prod(j: x[j]) }").op().gradient();
+  for (const double second : {2.0, 0.0})
+    check_by_differences(op, {{"N", 3}}, {{"x", array_of(ScalarType::f64, {3}, {0, second, 3})}});
+}
+
+TEST_CASE("the gradients of segments and lookups cost about what their ops do") {
+  const auto slowdown = [](const std::string& text, const Bindings& bindings) {
+    const Op op = parse(text).op();
+    const Report backward = device().inspect(op.gradient(), bindings);
+    CHECK(backward.workspace_bytes < 50'000'000);
+    return backward.estimate->us / device().inspect(op, bindings).estimate->us;
+  };
+  CHECK(slowdown(R"(op f(b: index[G][N], x: f32[N, 3]) -> (y: f32[G]) {
+      y[g] = sum(n in inverse(b, g): sum(m in inverse(b, g): exp(-sum(d: pow(x[n, d] - x[m, d], 2))))) })",
+                 {{"N", 100000}, {"G", 5000}}) < 20);
+  CHECK(
+      slowdown(
+          R"(op f(A: sparse f32[M, M], r: index[M][Q], c: index[M][Q]) -> (y: f32[Q]) { y[q] = A[r[q], c[q]] })",
+          {{"A", generated("gen:uniform:20000")}, {"Q", 100000}}) < 20);
+  CHECK(
+      slowdown(
+          R"(op f(p: i32[G + 1], x: f32[N, C]) -> (y: f32[G, C]) { y[g < G, c] = sum(n in p[g] .. p[g + 1]: x[n, c]) })",
+          {{"G", 500}, {"N", 500000}, {"C", 64}}) < 20);
+}

@@ -34,6 +34,7 @@ Case small_case(const Op& op, std::map<std::string, int> sizes = {}) {
   }
   sizes.insert({{"M", 11}, {"L", 11}, {"K", has_voxels ? 3 : 11}, {"S", 2}, {"A", 1}, {"B", 2}});
   sizes.insert({{"H", 2}, {"G", 1}, {"X", 3}, {"Y", 5}, {"C", 3}, {"F", 2}});
+  if (op.name().starts_with("spgemm")) sizes.emplace("N", 11);
   for (const std::string& extent : op.extents()) {
     if (const int size = sizes.emplace(extent, 4).first->second)
       result.bindings.emplace(extent, size);
@@ -58,7 +59,9 @@ std::vector<Op> differentiable_builtins() {
   std::vector<Op> ops;
   for (const std::string& name : builtin_names()) {
     const Op op = builtin(name).op();
-    if (op.source().find("relax ") == std::string::npos) ops.push_back(op);
+    const bool iterates = op.source().find("relax ") != std::string::npos ||
+                          op.source().find("sweep ") != std::string::npos;
+    if (!iterates && !op.differentiable_inputs().empty()) ops.push_back(op);
   }
   REQUIRE(ops.size() >= 17);
   return ops;

@@ -18,7 +18,7 @@ for stage in tests bench python counters training; do rehearse $stage; done
 [[ $(ls results | wc -l) == 5 ]]
 grep -qi 'transform' "moved kit/cases/sanitize"
 report=$(unpacked bench bench.md)
-for part in cuSPARSE cuFFT unfused 'Over flat code' 'Tuning one op'; do
+for part in cuSPARSE SPGEMM SPSV cuFFT unfused 'Over flat code' 'Tuning one op'; do
   grep -qE "$part" <<<"$report"
 done
 for family in time conv; do

@@ -118,3 +118,15 @@ def test_a_bag_and_its_gradient(device):
 def test_particle_mesh_ewald_matches_a_direct_sum():
     output = run_python(ROOT / "examples/python/ewald.py")
     assert float(re.search(r"by (\S+)\.$", output)[1]) < 1e-4
+
+
+def test_a_range_beside_a_pattern_that_is_used_once():
+    op = spartile.compile(
+        """op f(A: sparse[N, N], x: f32[N]) -> (y: f32[N]) {
+        y[i] = sum(j in A[i]: x[j]) + sum(j in i - 1 .. i + 2: x[j]) }""",
+        device="sim",
+    )
+    for count in 9, 12:
+        x, ends = dense(count), edges(count, count)
+        expected = np.convolve(x, [1, 1, 1], "same") + np.bincount(ends[1], x[ends[0]], count)
+        assert_close(op(spartile.Sparse(ends, (count, count), reuse=False), x), expected)

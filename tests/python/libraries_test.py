@@ -138,6 +138,23 @@ def test_nothing_comes_to_the_host(cupy):
     assert_close(y.get(), matrix().T @ x)
 
 
+def test_a_scalar_stays_on_the_gpu(cupy):
+    total = spartile.compile("op f(x: f32[N]) -> (y: f32) { y = sum(n: x[n]) }")
+    share = spartile.compile("op f<T>(x: T[N], by: T) -> (y: T[N]) { y[n] = x[n] / by }")
+    x = cupy.asarray(np.float32([1, 3]))
+    spartile.runtime("sim").take_counters()
+    y = share(x, total(x))
+    assert spartile.runtime("sim").take_counters()["bytes_to_host"] == 0
+    assert y.get().tolist() == [0.25, 0.75]
+
+
+def test_a_product_of_matrices_on_a_gpu(cupy):
+    a, b = matrix(), matrix(9, 7, seed=1)
+    values, indices, offsets = (each.get() for each in (on_gpu(cupy, a) @ on_gpu(cupy, b)).csr())
+    product = type(a)((values, indices, offsets), shape=(13, 7))
+    assert_close(product.toarray(), (a @ b).toarray())
+
+
 def test_planned_patterns_from_either_side(cupy):
     a, x = matrix(dtype=np.float64), dense(9, 8)
     for graph in Sparse(a), on_gpu(cupy, a.astype(np.float32), reuse=True):

@@ -134,8 +134,8 @@ def test_products_refuse_what_does_not_fit():
     a = Sparse(matrix())
     with pytest.raises(InputError, match=r"needs 9 elements along axis -2.*\(13, 4\)"):
         a @ dense(13, 4)
-    with pytest.raises(InputError, match="must be an array, and not a Sparse"):
-        a @ a.T
+    with pytest.raises(InputError, match="must be an array, and not a list"):
+        a @ [1, 2]
 
 
 def test_a_transpose_shares_values_in_their_order():

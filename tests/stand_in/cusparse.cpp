@@ -1,7 +1,7 @@
 // A cuSPARSE that is compiled against the real header, and so holds callers to its interface.
 //
 // SpMM's CSR algorithms take 30, 20 and 10 µs, but the third gives zeros. COO is not supported.
-// SpMV takes 8 and 9, and SDDMM 40.
+// SpMV takes 8 and 9, SDDMM 40, SpSV 50, and SpGEMM 70 and 60.
 #include <cusparse.h>
 
 #include "tests/stand_in/gpu.hpp"
@@ -19,6 +19,7 @@ struct cusparseSpMatDescr {
   DeviceArray indices;
   DeviceArray values;
   bool is_csr;
+  cusparseFillMode_t half = CUSPARSE_FILL_MODE_LOWER;
 };
 
 struct cusparseDnMatDescr {
@@ -34,6 +35,14 @@ struct cusparseDnMatDescr {
 };
 
 struct cusparseDnVecDescr : cusparseDnMatDescr {};
+
+struct cusparseSpSVDescr {
+  bool is_analysed = false;
+};
+
+struct cusparseSpGEMMDescr {
+  int stages_done = 0;
+};
 
 namespace {
 
@@ -66,6 +75,40 @@ cusparseStatus_t multiply(Value alpha, const cusparseSpMatDescr& a, const cuspar
   });
   c.values.write(result);
   stand_in_enqueue(10, microseconds);
+  return success;
+}
+
+using Entries = std::map<std::pair<std::int64_t, std::int64_t>, Value>;
+
+Entries entries_of(const cusparseSpMatDescr& matrix) {
+  const std::vector<Value> values = matrix.values.read();
+  Entries entries;
+  for_each_entry(matrix, [&](std::int64_t row, std::int64_t column, int entry) {
+    entries[{row, column}] += values[entry];
+  });
+  return entries;
+}
+
+Entries product_of(const cusparseSpMatDescr& a, const cusparseSpMatDescr& b) {
+  Entries product;
+  const Entries right = entries_of(b);
+  for (const auto& [at, value] : entries_of(a)) {
+    for (auto other = right.lower_bound({at.second, 0});
+         other != right.lower_bound({at.second + 1, 0}); ++other)
+      product[{at.first, other->first.second}] += value * other->second;
+  }
+  return product;
+}
+
+// A call without its buffers only asks for their sizes.
+cusparseStatus_t stage(cusparseSpGEMMDescr& state, int number,
+                       std::initializer_list<std::pair<size_t*, void*>> buffers) {
+  if (state.stages_done != number) return invalid;
+  for (const auto& [bytes, buffer] : buffers) {
+    if (!buffer != !buffers.begin()->second) return invalid;
+    *bytes = 1000;
+  }
+  state.stages_done += buffers.begin()->second != nullptr;
   return success;
 }
 
@@ -204,5 +247,123 @@ cusparseStatus_t cusparseSDDMM(cusparseHandle_t, cusparseOperation_t left,
   });
   c->values.write(result);
   stand_in_enqueue(10, 40);
+  return success;
+}
+
+cusparseStatus_t cusparseSpMatSetAttribute(cusparseSpMatDescr_t matrix,
+                                           cusparseSpMatAttribute_t attribute, void* data,
+                                           size_t bytes) {
+  if (attribute != CUSPARSE_SPMAT_FILL_MODE || bytes != sizeof(cusparseFillMode_t)) return invalid;
+  matrix->half = *static_cast<cusparseFillMode_t*>(data);
+  return success;
+}
+
+cusparseStatus_t cusparseSpMatGetSize(cusparseConstSpMatDescr_t matrix, int64_t* rows,
+                                      int64_t* columns, int64_t* entries) {
+  *rows = matrix->rows, *columns = matrix->columns, *entries = matrix->values.count;
+  return success;
+}
+
+cusparseStatus_t cusparseCsrSetPointers(cusparseSpMatDescr_t matrix, void* offsets, void* indices,
+                                        void* values) {
+  matrix->offsets.data = offsets, matrix->indices.data = indices, matrix->values.data = values;
+  return success;
+}
+
+cusparseStatus_t cusparseSpSV_createDescr(cusparseSpSVDescr_t* state) {
+  *state = new cusparseSpSVDescr;
+  return success;
+}
+
+cusparseStatus_t cusparseSpSV_destroyDescr(cusparseSpSVDescr_t state) { return destroy(state); }
+
+cusparseStatus_t cusparseSpSV_bufferSize(cusparseHandle_t, cusparseOperation_t, const void*,
+                                         cusparseConstSpMatDescr_t, cusparseConstDnVecDescr_t,
+                                         cusparseDnVecDescr_t, cudaDataType, cusparseSpSVAlg_t,
+                                         cusparseSpSVDescr_t, size_t* bytes) {
+  *bytes = 1000;
+  return success;
+}
+
+cusparseStatus_t cusparseSpSV_analysis(cusparseHandle_t, cusparseOperation_t, const void*,
+                                       cusparseConstSpMatDescr_t, cusparseConstDnVecDescr_t,
+                                       cusparseDnVecDescr_t, cudaDataType, cusparseSpSVAlg_t,
+                                       cusparseSpSVDescr_t state, void* buffer) {
+  state->is_analysed = buffer != nullptr;
+  return success;
+}
+
+cusparseStatus_t cusparseSpSV_solve(cusparseHandle_t, cusparseOperation_t operation,
+                                    const void* alpha, cusparseConstSpMatDescr_t a,
+                                    cusparseConstDnVecDescr_t b, cusparseDnVecDescr_t x,
+                                    cudaDataType type, cusparseSpSVAlg_t algorithm,
+                                    cusparseSpSVDescr_t state) {
+  if (operation != plain || algorithm != CUSPARSE_SPSV_ALG_DEFAULT || !state->is_analysed)
+    return invalid;
+  const bool is_upper = a->half == CUSPARSE_FILL_MODE_UPPER;
+  Entries entries = entries_of(*a);
+  std::vector<Value> values = b->values.read();
+  for (std::int64_t turn = 0; turn < a->rows; ++turn) {
+    const std::int64_t row = is_upper ? a->rows - 1 - turn : turn;
+    values[row] *= load_scalar(scalar_type(type), alpha);
+    const auto end = entries.lower_bound({row, is_upper ? a->columns : row});
+    for (auto entry = entries.lower_bound({row, is_upper ? row + 1 : 0}); entry != end; ++entry)
+      values[row] -= entry->second * values[entry->first.second];
+    values[row] /= entries[{row, row}];
+  }
+  x->values.write(values);
+  stand_in_enqueue(10, 50);
+  return success;
+}
+
+cusparseStatus_t cusparseSpGEMM_createDescr(cusparseSpGEMMDescr_t* state) {
+  *state = new cusparseSpGEMMDescr;
+  return success;
+}
+
+cusparseStatus_t cusparseSpGEMM_destroyDescr(cusparseSpGEMMDescr_t state) { return destroy(state); }
+
+cusparseStatus_t cusparseSpGEMMreuse_workEstimation(cusparseHandle_t, cusparseOperation_t,
+                                                    cusparseOperation_t, cusparseConstSpMatDescr_t,
+                                                    cusparseConstSpMatDescr_t, cusparseSpMatDescr_t,
+                                                    cusparseSpGEMMAlg_t,
+                                                    cusparseSpGEMMDescr_t state, size_t* bytes,
+                                                    void* buffer) {
+  return stage(*state, 0, {{bytes, buffer}});
+}
+
+cusparseStatus_t cusparseSpGEMMreuse_nnz(cusparseHandle_t, cusparseOperation_t, cusparseOperation_t,
+                                         cusparseConstSpMatDescr_t a, cusparseConstSpMatDescr_t b,
+                                         cusparseSpMatDescr_t c, cusparseSpGEMMAlg_t,
+                                         cusparseSpGEMMDescr_t state, size_t* bytes2, void* buffer2,
+                                         size_t* bytes3, void* buffer3, size_t* bytes4,
+                                         void* buffer4) {
+  c->indices.count = c->values.count = std::ssize(product_of(*a, *b));
+  return stage(*state, 1, {{bytes2, buffer2}, {bytes3, buffer3}, {bytes4, buffer4}});
+}
+
+cusparseStatus_t cusparseSpGEMMreuse_copy(cusparseHandle_t, cusparseOperation_t,
+                                          cusparseOperation_t, cusparseConstSpMatDescr_t,
+                                          cusparseConstSpMatDescr_t, cusparseSpMatDescr_t c,
+                                          cusparseSpGEMMAlg_t, cusparseSpGEMMDescr_t state,
+                                          size_t* bytes, void* buffer) {
+  return c->indices.data ? stage(*state, 2, {{bytes, buffer}}) : invalid;
+}
+
+cusparseStatus_t cusparseSpGEMMreuse_compute(cusparseHandle_t, cusparseOperation_t left,
+                                             cusparseOperation_t right, const void* alpha,
+                                             cusparseConstSpMatDescr_t a,
+                                             cusparseConstSpMatDescr_t b, const void* beta,
+                                             cusparseSpMatDescr_t c, cudaDataType type,
+                                             cusparseSpGEMMAlg_t algorithm,
+                                             cusparseSpGEMMDescr_t state) {
+  if (left != plain || right != plain || state->stages_done != 3 || a->columns != b->rows ||
+      load_scalar(scalar_type(type), beta) != 0.0)
+    return invalid;
+  std::vector<Value> values;
+  for (const auto& [at, value] : product_of(*a, *b))
+    values.push_back(load_scalar(scalar_type(type), alpha) * value);
+  c->values.write(values);
+  stand_in_enqueue(10, algorithm == CUSPARSE_SPGEMM_CSR_ALG_DETERMINITIC ? 70 : 60);
   return success;
 }

@@ -68,6 +68,13 @@ inline constexpr std::array forms{
       h[v] = sum(n, l in inverse(bin, v): x[n, l])
       let own[n] = floor(x[n, 0])
       first[v] = argmin(n in inverse(own, v): x[n, 1], empty = 99) })",
+    R"(op pairs(batch: index[V][N], x: f32[N, 3]) -> (energy: f32[V]) {
+      energy[v] = sum(n in inverse(batch, v): sum(m in inverse(batch, v): exp(-sum(d: pow(x[n, d] - x[m, d], 2))))) })",
+    R"(op offsets(ends: index[N][V + 1], H: f32[N, C]) -> (O: f32[V, C]) {
+      O[v < V, c] = sum(n in ends[v] .. ends[v + 1]: H[n, c] * H[n, c]) })",
+    R"(op spectrum_pooled(x: c64[X, Y]) -> (y: c64[X, Y]) {
+      let P = fft(x, axes = 1)
+      y[b, v] = sum(a in v - 1 .. v + 2: P[b, a]) })",
     R"(op by_relation(A: sparse f32[M, M], kind: index[L] like A, H: f32[M, C], G: f32[M, F]) -> (O: f32[L, C, F], t: f32[L]) {
       O[r, c, f] = sum(i, j in inverse(kind, r): H[j, c] * G[i, f])
       t[r] = sum(i, j in inverse(kind, r): A[i, j] * sum(k in A[j]: A[j, k])) })",

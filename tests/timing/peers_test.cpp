@@ -69,6 +69,30 @@ TEST_CASE("a product is known by its meaning") {
       "SDDMM_ALG_DEFAULT");
 }
 
+TEST_CASE("sparse products and triangular solves stand beside cuSPARSE's") {
+  Shell shell;
+  const std::string reused = "SPGEMM_CSR_ALG_NONDETERMINITIC";
+  require_peer(bench(shell, "spgemm B=gen:uniform:30:2" + matrix), reused);
+  require_peer(
+      bench_spec(
+          shell,
+          R"((A: sparse f64[M, K], S: sparse[K, K] = product(transpose(A), A)) -> (C: f64 like S) {
+      C[i, j] = 2 * sum(k in A[:, j] & A[:, i]: A[k, i] * A[k, j]) })",
+          matrix),
+      reused);
+
+  require_peer(bench(shell, "triangular_solve T=f64 A=gen:fem:2:1"), "SPSV_ALG_DEFAULT");
+  const auto backward = [&](const std::string& condition) {
+    return bench_spec(shell,
+                      "(L: sparse f64[M, M], b: f64[M]) -> (x: f64[M]) { sweep down x[i] = "
+                      "(b[i] - sum(k in L[:, i]: where(" +
+                          condition + ", x[k] * L[k, i], 0))) / L[i, i] }",
+                      "L=gen:fem:2:1");
+  };
+  require_peer(backward("k > i"), "SPSV_ALG_DEFAULT");
+  CHECK(backward("k > i + 1")["peer"].is_null());
+}
+
 TEST_CASE("what only looks like a product has no peer") {
   Shell shell;
   for (const std::string value :

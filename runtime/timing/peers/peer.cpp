@@ -25,6 +25,10 @@ Peer find_peer(const Runtime& runtime, const dsl::Instance& instance, const Work
   if (const auto product = as_sparse_product(inlined, workload)) {
     return cusparse_peer(runtime, *product);
   }
+  if (const auto product = as_two_sparse(inlined, workload))
+    return cusparse_peer(runtime, *product);
+  if (const auto solve = as_triangular_solve(inlined, workload))
+    return cusparse_peer(runtime, *solve);
   if (const auto transforms = as_transforms(inlined, workload)) {
     return cufft_peer(runtime, *transforms);
   }

@@ -24,6 +24,8 @@ struct Peer {
 /// These throw the reason why there is none.
 Peer find_peer(const Runtime& runtime, const dsl::Instance& instance, const Workload& workload);
 Peer cusparse_peer(const Runtime& runtime, const SparseProduct& product);
+Peer cusparse_peer(const Runtime& runtime, const TwoSparse& product);
+Peer cusparse_peer(const Runtime& runtime, const TriangularSolve& solve);
 Peer cufft_peer(const Runtime& runtime, const Transforms& transforms);
 
 /// A function that enqueues `values = scale * values * factors`, element by element, by a kernel of
