@@ -74,6 +74,8 @@ class Manual(unittest.TestCase):
     def test_specs_and_commands(self):
         followed = 0
         for page in PAGES:
+            if page.name == "tutorial.md":  # tutorial.py follows it.
+                continue
             with self.subTest(page.name), tempfile.TemporaryDirectory() as folder:
                 furnish(Path(folder))
                 followed += self.follow(page, Path(folder))

@@ -15,6 +15,12 @@ foreach(file IN LISTS files)
     ENVIRONMENT ${package} PROPERTIES COST 20)
 endforeach()
 
+if(SPARTILE_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  spartile_command_test(docs/tutorial FULL
+    COMMAND ${PROJECT_SOURCE_DIR}/tests/docs/tutorial.sh ${PROJECT_BINARY_DIR}
+    ENVIRONMENT ${package} PROPERTIES COST 60)
+endif()
+
 # One test, since PyTorch takes seconds to import. Set-up leaves it uncompiled, so the little of it
 # that is used must be cached.
 spartile_command_test(pytorch/all FULL
