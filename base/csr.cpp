@@ -75,7 +75,8 @@ Csr multiply_patterns(const Csr& left, const Csr& right) {
   std::atomic<std::int64_t> entries = 0;
   for_each_row([&](std::int32_t row, const std::vector<std::int32_t>& columns) {
     product.offsets[row + 1] = static_cast<std::int32_t>(columns.size());
-    if ((entries += std::ssize(columns)) > INT32_MAX)
+    entries += std::ssize(columns);
+    if (entries > INT32_MAX)
       reject("the product has over {} entries, the most of any pattern", INT32_MAX);
   });
   require_memory(4.0 * static_cast<double>(entries), "the product's pattern");

@@ -2,15 +2,13 @@
 
 #include <cmath>
 
+#include "dsl/subscripts.hpp"
+
 namespace spartile::dsl {
 namespace {
 
-const Expr& bare(const Expr& expr) {
-  return expr.is(Function::convert) ? bare(expr.operands[0]) : expr;
-}
-
 bool is_never_negative(const Expr& converted) {
-  const Expr& expr = bare(converted);
+  const Expr& expr = without_conversions(converted);
   if (const auto* number = expr.as<Number>()) return number->value >= 0;
   return expr.is(Function::abs) || expr.is(Function::relu) || expr.is(Function::exp);
 }
@@ -36,11 +34,12 @@ class Way {
   }
 
   bool is_sent(const Expr& expr) const {
-    return bare(expr).as<Access>() && bare(expr).as<Access>()->tensor == target_;
+    return without_conversions(expr).as<Access>() &&
+           without_conversions(expr).as<Access>()->tensor == target_;
   }
 
   bool never_gains(const Expr& converted) const {
-    const Expr& expr = bare(converted);
+    const Expr& expr = without_conversions(converted);
     const std::vector<Expr>& sides = expr.operands;
     if (is_sent(expr) || is_idle(expr)) return true;
     if (expr.is(Function::where)) return never_gains(sides[1]) && never_gains(sides[2]);
@@ -54,9 +53,9 @@ class Way {
 
  private:
   bool is_idle(const Expr& converted) const {
-    const Expr& expr = bare(converted);
+    const Expr& expr = without_conversions(converted);
     if (expr.is(Function::negate) == is_min_) return false;
-    const auto* number = (is_min_ ? expr : bare(expr.operands[0])).as<Number>();
+    const auto* number = (is_min_ ? expr : without_conversions(expr.operands[0])).as<Number>();
     return number && number->value == HUGE_VAL;
   }
 
@@ -85,7 +84,7 @@ Messages::Messages(std::span<const Statement> ways) {
   }
   if (!free_indices(steps.front()).empty() || steps.front() != steps.back()) return;
   step = steps.front();
-  const Expr& core = bare(*step);
+  const Expr& core = without_conversions(*step);
   counts_hops = (core.is(Function::add) || core.is(Function::subtract)) &&
                 std::ranges::count_if(core.operands,
                                       [&](const Expr& side) { return way.is_sent(side); }) == 1;

@@ -54,6 +54,7 @@ std::vector<Op> read_spec(std::string name, std::string text, CheckSetting check
   if (file.ops.empty()) source->fail(0, "the spec defines no op");
 
   std::vector<UserFunction> functions;
+  functions.reserve(file.functions.size());
   for (const syntax::Function& written : file.functions)
     functions.push_back(check_function(source, written, functions));
 

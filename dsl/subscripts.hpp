@@ -1,8 +1,5 @@
-// Integer expressions as subscripts use them: making them, evaluating them, and putting them in the
-// place of indices.
+// Integer expressions as subscripts use them: making them, and evaluating them.
 #pragma once
-
-#include <map>
 
 #include "dsl/instance.hpp"
 #include "dsl/loops.hpp"
@@ -42,19 +39,5 @@ Expr read_at(const Op& op, Gather gather, std::vector<Expr> subscripts, Location
 
 /// The place of an element among all of a tensor's, row by row.
 Expr flat_position(const Op& op, const Storage& storage);
-
-struct Substitution {
-  std::map<IndexId, Expr> values;
-  /// If two of those indices are the ends of an entry: its pattern, those two, and its position.
-  Storage entry;
-  Expr position;
-
-  /// Whether `expr` has no domain that one of the indices picks.
-  bool applies_to(const Expr& expr) const;
-  void apply(const Op& op, Expr& expr) const;
-};
-
-/// Turns each read that searches a pattern into a sum over a row.
-void expand_searches(Op& op, Expr& expr);
 
 }  // namespace spartile::dsl

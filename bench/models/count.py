@@ -84,7 +84,7 @@ def main() -> int:
         folder = Path(name)
         write_routes(folder / "routes.mtx")
         cases = [(op, is_gradient) for op in options.ops for is_gradient in (False, True)]
-        results = pool.map(lambda case: count(options, *case, folder), cases)
+        results = pool.map(lambda case: count(options, case[0], case[1], folder), cases)
         print(f"{'op':<18}" + f"{'÷ least':>9} {'busiest':<13}{'launches':>8}" * 2, "(gradient)")
         for op in options.ops:
             both = next(results), next(results)

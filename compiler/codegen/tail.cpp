@@ -12,6 +12,7 @@ void write_tail(KernelWriter& kernel, FunctionWriter& finish, const LoopNest& ne
   constexpr int largest_total = 16;
   const Op& op = kernel.problem.op;
   std::vector<std::string> terms;
+  terms.reserve(nest.totals.size());
   for (Expr total : nest.totals) terms.push_back(finish.term(*Chain(total).term));
   kernel.add_tail(terms.empty() ? "NoTotals" : reductions_type(op, nest.totals),
                   largest_total * std::max(static_cast<int>(terms.size()), 1));

@@ -33,9 +33,10 @@ bool is_plain_sum(const dsl::Expr& expr);
 /// The term of some plain sums that are nested directly. Adds their domains to `loops`.
 template <class Node>
 Node& innermost_term(Node& sum, dsl::Loops& loops) {
-  if (!is_plain_sum(sum)) return sum;
-  loops.push_back(sum.template as<dsl::Reduction>()->domain);
-  return innermost_term(sum.operands[0], loops);
+  Node* term = &sum;
+  for (; is_plain_sum(*term); term = term->operands.data())
+    loops.push_back(term->template as<dsl::Reduction>()->domain);
+  return *term;
 }
 
 }  // namespace spartile::compiler

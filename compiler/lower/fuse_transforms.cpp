@@ -3,6 +3,7 @@
 #include "base/utility.hpp"
 #include "compiler/lower/lower.hpp"
 #include "dsl/limits.hpp"
+#include "dsl/substitution.hpp"
 
 namespace spartile::compiler {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dsl/subscripts.hpp"
+#include "dsl/substitution.hpp"
 
 namespace spartile::compiler {
 

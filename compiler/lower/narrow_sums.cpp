@@ -1,3 +1,4 @@
+#include "base/utility.hpp"
 #include "compiler/lower/factors.hpp"
 #include "compiler/lower/lower.hpp"
 

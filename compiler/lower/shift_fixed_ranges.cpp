@@ -1,4 +1,5 @@
 #include "compiler/lower/lower.hpp"
+#include "dsl/substitution.hpp"
 
 namespace spartile::compiler {
 namespace {

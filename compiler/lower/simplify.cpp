@@ -1,5 +1,6 @@
 #include "compiler/lower/lower.hpp"
 #include "dsl/bounds.hpp"
+#include "dsl/substitution.hpp"
 
 namespace spartile::compiler {
 

@@ -1,6 +1,7 @@
 #include "compiler/lower/factors.hpp"
 #include "compiler/lower/lower.hpp"
 #include "dsl/limits.hpp"
+#include "dsl/substitution.hpp"
 
 namespace spartile::compiler {
 namespace {

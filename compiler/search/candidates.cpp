@@ -42,7 +42,7 @@ void add_candidates(const StepProblem& step, std::size_t number, std::vector<Can
 
 std::vector<Candidate> list_candidates(Problem problem, const Program& planned) {
   problem.choices.resize(planned.choices().size());
-  const Lowered lowered = lower(std::move(problem)).front();
+  const Lowered lowered = lower(problem).front();
   const std::vector<LoopNest>& nests = lowered.nests;
   const std::vector<std::size_t> positions = planned.chosen_steps();
   std::vector<Candidate> candidates;

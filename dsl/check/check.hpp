@@ -41,6 +41,13 @@ Domain window_domain(Scope& scope, std::span<const syntax::Binder> binders);
 Domain cell_domain(Scope& scope, std::span<const syntax::Binder> binders);
 Domain inverse_cell_domain(Scope& scope, std::span<const syntax::Binder> binders);
 
+/// `y = fft(x, axes = 3)` and its kin. A `let` gets its shape here.
+void check_transform(Scope& scope, const syntax::Statement& written, Statement& statement,
+                     Tensor& target);
+
+/// Checks a `relax`, and adds it. `min(min(...), min(...))` becomes a statement for each reduction.
+void add_relax(Op& op, Statement statement);
+
 /// The row or column through which a `sweep` reads its target. Refuses any other read of that.
 Domain::Sparse swept_line(const Op& op, const Statement& sweep);
 

@@ -12,15 +12,6 @@ namespace {
 
 using StatementForm = syntax::Statement::Form;
 
-std::string extents_text(const std::vector<Extent>& shape) {
-  std::vector<std::string> extents;
-  extents.reserve(shape.size());
-  for (const Extent& extent : shape) extents.push_back(extent.text());
-  return "[" + join(extents) + "]";
-}
-
-Extent half_spectrum(const Extent& length) { return {'+', {'/', length, Extent(2)}, Extent(1)}; }
-
 bool is_transform(const syntax::Statement& written) {
   return written.binders.empty() && written.value.form == syntax::Expr::Form::call &&
          contains(std::array{"fft", "ifft", "rfft", "irfft"}, written.value.head.text);
@@ -43,7 +34,7 @@ class StatementChecker {
                                                                 statement.where, Tensor::Role::let}
                                                        : op_.tensors[statement.target];
     if (is_transform(written) && !written.parents && written.form < StatementForm::sweep) {
-      check_transform(written, statement, target);
+      check_transform(scope_, written, statement, target);
     } else {
       check_assignment(written, statement, target);
     }
@@ -65,7 +56,7 @@ class StatementChecker {
     check_softmax(statement.value, target.on_pattern());
     written_.insert(statement.target);
     if (written.parents) written_.insert(parents_of(statement));
-    if (statement.is_relax()) return add_relax(std::move(statement));
+    if (statement.is_relax()) return add_relax(op_, std::move(statement));
     op_.statements.push_back(std::move(statement));
   }
 
@@ -187,67 +178,6 @@ class StatementChecker {
     return access->tensor;
   }
 
-  void check_transform(const syntax::Statement& written, Statement& statement,
-                       Tensor& target) const {
-    const Token& function = written.value.head;
-    std::vector<std::string> options{"axes"};
-    if (function.text == "irfft") options.emplace_back("length");
-    const Arguments arguments(scope_, written.value, 1, options,
-                              fmt::format("{}(x, axes = 3)", function.text));
-    const Token& argument = arguments[0].head;
-    if (arguments[0].form != syntax::Expr::Form::name) {
-      scope_.fail(argument, "a transform takes a tensor's name; name this value with 'let'");
-    }
-    Transform transform{.inverse = function.text.starts_with('i'),
-                        .real = function.text.ends_with("rfft"),
-                        .input = scope_.tensor(argument),
-                        .axes = 3};
-    if (const syntax::Expr* axes = arguments.option("axes")) {
-      if (!contains(std::array{"1", "2", "3"}, axes->head.text)) {
-        scope_.fail(axes->head, "'axes' is 1, 2 or 3");
-      }
-      transform.axes = axes->head.text.front() - '0';
-    }
-    const Tensor& input = op_.tensors[transform.input];
-    if (input.form != Tensor::Form::dense || target.form != Tensor::Form::dense) {
-      scope_.fail(function, "a transform takes and gives dense tensors");
-    }
-    if (std::ssize(input.shape) < transform.axes) {
-      scope_.fail(argument, "'{}' has {} axes, too few to transform {}; set 'axes'", input.name,
-                  input.shape.size(), transform.axes);
-    }
-
-    std::vector<Extent> shape = input.shape;
-    if (transform.real) {
-      shape.back() = transform.inverse
-                         ? signal_length(function, input, target, arguments.option("length"))
-                         : half_spectrum(shape.back());
-    }
-    transform.shape = transform.inverse ? shape : input.shape;
-    if (written.form == StatementForm::let) target.shape = shape;
-    if (target.shape != shape) {
-      scope_.fail(written.target, "shape mismatch: {} of '{}' gives {}, but '{}' is {}",
-                  function.text, input.name, extents_text(shape), target.name,
-                  extents_text(target.shape));
-    }
-    statement.value = {transform, {}, function.where};
-  }
-
-  // A half spectrum fits both an even and an odd length. The length comes from the `length` option,
-  // from the target's shape, or from a named extent that fits, in that order.
-  Extent signal_length(const Token& at, const Tensor& spectrum, const Tensor& target,
-                       const syntax::Expr* given) const {
-    std::vector<Extent> candidates;
-    if (!target.shape.empty()) candidates.push_back(target.shape.back());
-    for (const std::string& name : op_.extents) candidates.emplace_back(name);
-    if (given) candidates = {scope_.extent(*given)};
-    for (const Extent& length : candidates) {
-      if (half_spectrum(length) == spectrum.shape.back()) return length;
-    }
-    scope_.fail(at, "irfft needs a last axis of Z / 2 + 1, where Z is the result's, but '{}' is {}",
-                spectrum.name, extents_text(spectrum.shape));
-  }
-
   // An output that has no value yet starts at 0, which makes the sweep a triangular solve.
   void start_sweep(Statement& sweep) {
     std::get<Statement::Sweep>(sweep.form).line = swept_line(op_, sweep);
@@ -256,60 +186,6 @@ class StatementChecker {
       return;
     op_.statements.push_back(
         {sweep.target, sweep.indices, {Number{0, true}, {}, sweep.where}, sweep.where});
-  }
-
-  // `min(min(...), min(...))` becomes a statement for each reduction.
-  void add_relax(Statement statement) {
-    const Expr whole = std::move(statement.value);
-    const bool is_pair = whole.is(Function::min) || whole.is(Function::max);
-    const std::span parts = is_pair ? std::span(whole.operands) : std::span(&whole, 1);
-    const auto* first = parts.front().as<Reduction>();
-    const bool is_max = is_pair ? whole.is(Function::max) : first && first->reducer == Reducer::max;
-    for (const Expr& part : parts) {
-      const auto* reduction = part.as<Reduction>();
-      if (reduction == nullptr || !reduction->domain.is_sparse() ||
-          reduction->reducer != (is_max ? Reducer::max : Reducer::min) ||
-          reduction->domain.anchor() != first->domain.anchor()) {
-        op_.source->fail(part.where,
-                         "'relax' takes one 'min' or 'max' over the entries of a row or column, or "
-                         "the same of two such at one vertex");
-      }
-      statement.value = part;
-      check_relax(statement);
-      op_.statements.push_back(statement);
-      statement.form = Statement::Relax{true, parents_of(statement)};
-    }
-  }
-
-  void check_relax(const Statement& statement) const {
-    const auto* reduction = statement.value.as<Reduction>();
-    const Tensor& target = op_.tensors[statement.target];
-    if (target.on_pattern()) {
-      op_.source->fail(statement.where,
-                       "'relax' takes values on vertices, and '{}' lies on entries", target.name);
-    }
-    Access sender{statement.target, statement.indices};
-    std::ranges::replace(sender.indices, reduction->domain.anchor(), reduction->domain.index);
-    std::vector<std::string> names;
-    names.reserve(sender.indices.size());
-    for (const IndexId index : sender.indices) names.push_back(op_.indices[index].name);
-    const auto refuse = [&](const Expr& place) {
-      op_.source->fail(place.where,
-                       "a message is made from its sender's value, so it reads {0}[{1}] and no "
-                       "other part of '{0}'",
-                       target.name, join(names));
-    };
-    const Expr& message = statement.value.operands[0];
-    if (!tensors_read(message).contains(statement.target)) refuse(message);
-    walk(message, [&](const Expr& part) {
-      const auto* access = part.as<Access>();
-      if (access && access->tensor == statement.target && *access != sender) refuse(part);
-      const auto* loop = part.as<Reduction>();
-      if (part.as<Gather>() && tensors_read(part).contains(statement.target)) refuse(part);
-      if (loop && loop->domain.as<Domain::Inverse>() &&
-          loop->domain.as<Domain::Inverse>()->keys == statement.target)
-        refuse(part);
-    });
   }
 
   void check_reads(const Statement& statement) const {

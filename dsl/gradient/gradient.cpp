@@ -8,7 +8,7 @@
 #include "dsl/print/print.hpp"
 #include "dsl/ranges.hpp"
 #include "dsl/spec.hpp"
-#include "dsl/subscripts.hpp"
+#include "dsl/substitution.hpp"
 
 namespace spartile::dsl {
 namespace {

@@ -194,7 +194,7 @@ class Scatter : Contribution {
     const auto* bare = read->as<IndexValue>();
     kept_indices.insert(kept_indices.begin(),
                         bare ? bare->index : draft_.copy_indices({anchor}).front());
-    const Expr total = gather(draft_, *this, kept_indices);
+    Expr total = gather(draft_, *this, kept_indices);
     if (bare) return total;
 
     const Expr flat =

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dsl/gradient/draft.hpp"
-#include "dsl/subscripts.hpp"
+#include "dsl/substitution.hpp"
 
 namespace spartile::dsl::gradient {
 

@@ -167,6 +167,7 @@ class Printer {
     if (tensor.form == Tensor::Form::sparse) {
       const std::string storage = tensor.is_graph ? "graph" : "sparse";
       std::vector<std::string> factors;
+      factors.reserve(tensor.factors.size());
       for (const auto& [pattern, is_transposed] : tensor.factors)
         factors.push_back(is_transposed ? "transpose(" + op_.tensors[pattern].name + ")"
                                         : op_.tensors[pattern].name);

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from spartile._array_api import Array, Library
@@ -29,7 +29,7 @@ def from_right(pattern: Pattern, values_as: ValuesAs, dense: Array) -> Array:
     return _contract(_SPMM_TRANSPOSED, pattern, pattern.sizes[0], values_as, dense, -1)
 
 
-def of_two_sparse(patterns: list[Pattern], factors: list[tuple[Values, ValuesAs]]) -> Array:
+def of_two_sparse(patterns: list[Pattern], factors: Sequence[tuple[Values, ValuesAs]]) -> Array:
     """The product's values, in the library and the type of the first factor that has any."""
     given = [values for values, _ in factors if values.array is not None]
     like = given[0].array if given else patterns[0].arrays[0]

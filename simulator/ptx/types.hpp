@@ -33,7 +33,7 @@ inline constexpr auto type_table = std::to_array<TypeInfo>({
 
 constexpr std::string_view name_of(Type type) { return type_table[static_cast<int>(type)].name; }
 constexpr int bits_of(Type type) { return type_table[static_cast<int>(type)].bits; }
-constexpr bool is_signed(Type type) { return type >= Type::s8 && type <= Type::s64; }
+
 constexpr bool is_floating(Type type) { return type >= Type::f32; }
 
 constexpr std::optional<Type> type_named(std::string_view name) {

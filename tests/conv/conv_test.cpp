@@ -183,11 +183,10 @@ TEST_CASE("a typed let's gradient is not rounded where it has another scale") {
 TEST_CASE("only the tiles that have many taps are cut into pieces") {
   if (!is_simulated()) return skip("only the simulator has counters");
   // A solid cube among voxels that have no neighbour.
-  std::vector<Voxel> voxels;
-  for (int at = 0; at < 1500; ++at) {
-    voxels.push_back(at % 20 == 0 ? Voxel{0, at / 500, at / 100 % 5, at / 20 % 5}
-                                  : Voxel{0, 9, 9, 2 * at});
-  }
+  std::vector<Voxel> voxels(1500);
+  for (int at = 0; at < std::ssize(voxels); ++at)
+    voxels[at] =
+        at % 20 == 0 ? Voxel{0, at / 500, at / 100 % 5, at / 20 % 5} : Voxel{0, 9, 9, 2 * at};
   const auto counters = [&](const std::string& pieces) {
     return check_on(
                frame_of(voxels), submanifold(), {{"C", 32}, {"F", 32}},

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "tests/gradient/checks.hpp"
 #include "tests/support/voxels.hpp"
 
 using namespace spartile;

@@ -13,6 +13,7 @@ inline const std::string levelling_cycle =
     "d: f32[V], p: i32[V]) { d[v] = where(v == 0, 9, inf) "
     "relax d[v], p[v] = min(u in G[:, v]: max(d[u] - 1, 6)) }";
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): most bodies take two lines.
 inline const std::vector<std::string> relax_bodies{
     // Along rows, in another type, and from many sources with the vertex on either axis.
     "d: f64[V]) { d[v] = where(v == 3, 0, inf) relax d[v] = min(u in G[v]: d[u] + abs(G[v, u])) "
@@ -59,5 +60,6 @@ inline const std::vector<std::string> relax_bodies{
     "relax d[v], p[v] = min(u in G[:, v]: where(u < v, d[u] + where(G[u, v] < 0, -1, 1), inf)) }",
     "d: i32[S, V], p: i32[S, V]) { d[s, v] = where(s == 0, v, -v) "
     "relax d[s, v], p[s, v] = max(max(u in G[v]: d[s, u]), max(u in G[:, v]: d[s, u])) }"};
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace spartile::test

@@ -36,7 +36,9 @@ const Expr& reduction_of(const Statement& rider) {
 }
 
 const Expr& term_of(const Expr& expr) {
-  return expr.as<Reduction>() ? term_of(expr.operands[0]) : expr;
+  const Expr* term = &expr;
+  while (term->as<Reduction>()) term = term->operands.data();
+  return *term;
 }
 
 // The nth of some `Reductions`.
