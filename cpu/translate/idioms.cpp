@@ -29,6 +29,12 @@ double contiguity(const Expr& expr, IndexId index) {
   return total;
 }
 
+bool is_strided_along(const Expr& expr, IndexId index) {
+  if (tensor_of(expr) != no_id) return depends_on(expr, index) && !is_read_along(expr, index);
+  return std::ranges::any_of(expr.operands,
+                             [&](const Expr& operand) { return is_strided_along(operand, index); });
+}
+
 bool is_real_sum(const Expr& expr) {
   return expr.as<Reduction>() && expr.as<Reduction>()->reducer == Reducer::sum &&
          expr.kind == Kind::real;
@@ -65,6 +71,11 @@ IndexId choose_lane_index(const Instance& instance, const Statement& statement) 
   double most = 0;
   for (const IndexId index : std::span(statement.indices).subspan(on_pattern ? 2 : 0)) {
     if (planned_range(instance, index) < 2 || !can_vectorize(statement.value, index)) continue;
+    // Where nothing at all is strided, it is of no account how many reads another index would suit.
+    constexpr int fills_a_vector = 8;
+    if (index == statement.indices.back() && planned_range(instance, index) >= fills_a_vector &&
+        !is_strided_along(statement.value, index))
+      return index;
     // Strided stores cost more than strided loads.
     const double score =
         contiguity(statement.value, index) + 1.5 * packing(statement.indices, index);
