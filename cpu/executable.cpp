@@ -9,6 +9,7 @@
 #include "cpu/describe.hpp"
 #include "cpu/fft/axis_transform.hpp"
 #include "cpu/interpreter/partition.hpp"
+#include "cpu/kept_matches.hpp"
 #include "cpu/memory/aligned_buffer.hpp"
 #include "cpu/memory/copy.hpp"
 #include "cpu/sweep.hpp"
@@ -119,6 +120,7 @@ class Executable::State {
     std::weak_ptr<const Csr> source;
     Transposed columns;
     std::vector<std::int32_t> rows;
+    KeptMatches matches;
   };
 
   struct Check {
@@ -192,6 +194,7 @@ class Executable::State {
 
   Adjacency adjacency_for(const Relation& relation, DerivedIndex& derived, const Instance& given,
                           std::span<const VoxelTable* const> voxel_tables) const {
+    if (relation.form == Form::matches) return derived.matches.adjacency(relation, given);
     if (relation.form == Form::cell) {
       const VoxelTable* voxel_table = voxel_tables[relation.pattern];
       return {.indices = reinterpret_cast<const std::int32_t*>(voxel_table->voxels().data()),

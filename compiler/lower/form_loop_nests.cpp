@@ -66,12 +66,14 @@ LoopNest sweep_nest(Op& op, Statement statement) {
                 .row = row,
                 .column = domain.index,
                 .batch = {statement.indices.begin() + 1, statement.indices.end()}};
-  for (Expr* reduction : outermost_reductions(statement.value)) {
-    const Domain own = reduction->as<Reduction>()->domain;
-    if (own.form != domain.form) continue;
-    rename_indices(*reduction, {own.index}, {domain.index});
-    intern(nest.reductions, *reduction);
-  }
+  std::vector<Expr*> own = outermost_reductions(statement.value);
+  std::erase_if(own, [&](const Expr* reduction) {
+    return reduction->as<Reduction>()->domain.form != domain.form;
+  });
+  // One may stand in another's `empty`, so all are renamed first.
+  for (Expr* reduction : own)
+    rename_indices(*reduction, {reduction->as<Reduction>()->domain.index}, {domain.index});
+  for (const Expr* reduction : own) intern(nest.reductions, *reduction);
   nest.statements = {std::move(statement)};
   return nest;
 }

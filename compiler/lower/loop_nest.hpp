@@ -44,7 +44,7 @@ struct LoopNest {
   bool is_sparse() const { return domain && domain->is_sparse(); }
 
   /// Whether it walks its domain only to score each entry, and its outputs lie on the pattern.
-  bool is_sampled() const { return domain && reductions.empty(); }
+  bool is_sampled() const { return domain && reductions.empty() && !statements.front().iterates(); }
 
   /// Whether it reduces scores alone, and so has no width for its lanes to lie along.
   bool reduces_scores() const { return !is_sampled() && !scores.empty() && feature == dsl::no_id; }

@@ -34,9 +34,9 @@ void inline_lets(dsl::Op& op);
 /// Writes the first few whole powers as products.
 void multiply_powers(dsl::Op& op);
 
-/// Where all features share a mask that is an interval, finds the first and last term that it lets
-/// through once, and sums only from one to the other.
-void narrow_sums(dsl::Op& op);
+/// Where a sum's terms count only if their interval holds one of the target's indices, finds the
+/// first and the last that do, and sums only from one to the other.
+void narrow_sums(dsl::Instance& instance);
 
 /// Takes nested sums of products in another order, and moves factors out of them, where that saves
 /// most of their work. It looks through `let`s.

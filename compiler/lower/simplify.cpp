@@ -13,7 +13,7 @@ void simplify(dsl::Instance& instance, bool proves) {
   lower_inverses(instance);
   inline_lets(op);
   multiply_powers(op);
-  narrow_sums(op);
+  narrow_sums(instance);
   regroup_sums(instance);
   group_by_keys(instance);
   unroll_sums(instance);

@@ -58,6 +58,7 @@ class Interpreter {
   /// The terms that an intersection has for the present batch.
   struct Matches {
     std::vector<std::int32_t> indices, first_entries, second_entries;
+    const Adjacency* listed = nullptr;  // In place of those.
   };
 
   void list_matches(const CountTerms& counting, int count, std::int32_t* firsts,

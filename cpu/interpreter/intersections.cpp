@@ -1,7 +1,7 @@
 // The instructions for the entries that two sorted lines share.
 #include <algorithm>
 
-#include "base/csr.hpp"
+#include "base/matches.hpp"
 #include "cpu/interpreter/interpreter.hpp"
 
 namespace spartile::cpu {
@@ -14,6 +14,17 @@ void Interpreter::list_matches(const CountTerms& counting, int count, std::int32
   Matches& matches = matches_[counting.inner];
   for (auto* list : {&matches.indices, &matches.first_entries, &matches.second_entries})
     list->clear();
+  const Adjacency* listed =
+      inner.listed_relation == no_id ? nullptr : &context_.adjacencies[inner.listed_relation];
+  matches.listed = listed && listed->offsets ? listed : nullptr;
+  if (matches.listed) {
+    for (int item = 0; item < count; ++item) {
+      const std::int32_t* offsets = listed->offsets + read(counting.keys[2])[item];
+      firsts[item] = offsets[0];
+      counts[item] = offsets[1] - offsets[0];
+    }
+    return;
+  }
   for (int item = 0; item < count; ++item) {
     std::array<std::span<const std::int32_t>, 2> lines;
     for (const int side : {0, 1}) {
@@ -32,6 +43,16 @@ void Interpreter::list_matches(const CountTerms& counting, int count, std::int32
 
 void Interpreter::execute(const LookUpMatch& look_up, Destination dest) {
   const Matches& matches = matches_.at(dest.level);
+  if (const Adjacency* listed = matches.listed) {
+    const std::int32_t* terms = read(routine_.levels[dest.level].term_ids);
+    auto* out = write<std::int32_t>(dest.out);
+    const std::int32_t* entries = listed->pairs + (look_up.part == LookUpMatch::Part::second_entry);
+    const int count = batches_[dest.level].count;
+    for (int item = 0; item < count; ++item) out[item] = entries[2 * std::int64_t{terms[item]}];
+    for (int item = 0; look_up.part == LookUpMatch::Part::index && item < count; ++item)
+      out[item] = listed->indices[out[item]];
+    return;
+  }
   const std::array tables{&matches.indices, &matches.first_entries, &matches.second_entries};
   values_[dest.out] =
       look_up.take(batches_[dest.level].count, tables[static_cast<int>(look_up.part)]->data(),

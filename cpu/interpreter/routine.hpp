@@ -224,6 +224,7 @@ struct Level {
   dsl::Domain domain;
   int relation = no_id;
   int second_relation = no_id;  ///< Of an intersection.
+  int listed_relation = no_id;  ///< Its matches, if the output's entry names both lines.
   RegisterId term_ids = no_id;  ///< Each item's position among all of the domain's terms.
   RegisterId parents = no_id;   ///< The outer item that it came from, if an `Inherit` needs it.
   /// For each outer item: its first term id, its number of terms, and their start in the batch.

@@ -1,6 +1,7 @@
 // Where one run's tensors and patterns are in memory, and how large they are.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "dsl/expr.hpp"
@@ -29,12 +30,21 @@ struct TensorMemory {
 
 /// A way to walk a pattern or a cloud of voxels. Reductions that walk alike share one.
 struct Relation {
-  enum class Form { entries, row, sorted_row, column, window, cell };
+  enum class Form { entries, row, sorted_row, column, window, cell, matches };
+
+  struct Line {
+    dsl::TensorId pattern = dsl::no_id;
+    bool by_column = false;
+    bool is_at_row = false;
+    bool operator==(const Line&) const = default;
+  };
 
   Form form;
   dsl::TensorId pattern;
   int window = dsl::no_id;
   bool is_inverse = false;
+  std::array<Line, 2>
+      lines;  ///< Of the intersection whose `matches` each entry of the pattern has.
   bool operator==(const Relation&) const = default;
 };
 
@@ -49,6 +59,7 @@ struct Adjacency {
   const std::int32_t* by_tap = nullptr;  ///< For each voxel and tap, a neighbour or -1.
   int taps = 0;
   const VoxelTable* voxel_table = nullptr;  ///< By cell, where `indices` has its coordinates.
+  const std::int32_t* pairs = nullptr;      ///< Each match's two entries, once they are listed.
 };
 
 struct RunContext {

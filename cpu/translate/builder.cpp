@@ -92,6 +92,18 @@ LevelId RoutineBuilder::open_terms(LevelId outer, const Domain& domain, bool has
     };
     inner.relation = sorted(both->first);
     inner.second_relation = sorted(both->second);
+    const Domain& top = routine_.levels[0].domain;
+    const auto is_end = [&](IndexId index) { return index == top.anchor() || index == top.index; };
+    if (item_owner(outer) == 0 && top.is_row() && std::ranges::all_of(domain.inputs(), is_end)) {
+      const auto line = [&](const Domain::Sparse& own) {
+        return Relation::Line{own.pattern, own.by_column, own.anchor == top.anchor()};
+      };
+      inner.listed_relation =
+          intern(relations_, Relation{.form = Form::matches,
+                                      .pattern = top.as<Domain::Sparse>()->pattern,
+                                      .lines = {line(both->first), line(both->second)}});
+      counting.keys.push_back(routine_.levels[0].term_ids);
+    }
   }
   inner.term_ids = add_register(id, ScalarType::i32, false);
   inner.firsts = add_register(outer, ScalarType::i32, false);

@@ -101,8 +101,10 @@ void Scope::constrain(IndexId index, const Extent& range, const Token& at,
     open.origin = origin;
     known = range;
   } else if (known != range) {
-    fail(at, "shape mismatch: '{}' runs over {} in {}, but over {} in {}", open.name.text,
-         known.text(), open.origin, range.text(), origin);
+    fail(at,
+         "shape mismatch: '{0}' runs over {1} in {2}, but over {3} in {4}; if that is meant, give "
+         "it a bound, as in '{0} < {1}'",
+         open.name.text, known.text(), open.origin, range.text(), origin);
   }
 }
 

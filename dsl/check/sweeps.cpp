@@ -25,11 +25,11 @@ class ReadChecker {
   }
 
   [[noreturn]] void refuse(Location where) const {
-    op_.source->fail(
-        where,
-        "a sweep reads its own row, and those of one row or column of a pattern, as in "
-        "'sweep {0}[i] = b[i] - sum(k in A[i]: A[i, k] * {0}[k])'",
-        name_);
+    op_.source->fail(where,
+                     "a sweep runs along its first index, and reads its own row and those of one "
+                     "row or column of a pattern, as in "
+                     "'sweep {0}[i] = b[i] - sum(k in A[i]: A[i, k] * {0}[k])'",
+                     name_);
   }
 
   std::optional<Domain::Sparse> line;
@@ -41,8 +41,8 @@ class ReadChecker {
                         : bare            ? bare->index
                                           : no_id;
     if (row == sweep_.indices[0]) return;
-    const auto* own =
-        loops.empty() || loops[0].index != row ? nullptr : loops[0].as<Domain::Sparse>();
+    const auto loop = std::ranges::find(loops, row, &Domain::index);
+    const auto* own = loop == loops.end() ? nullptr : loop->as<Domain::Sparse>();
     if (!own || own->anchor != sweep_.indices[0] || line.value_or(*own) != *own) refuse(read.where);
     line = *own;
   }

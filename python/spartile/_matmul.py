@@ -8,9 +8,9 @@ from typing import Any
 from spartile._array_api import Array, Library
 from spartile._definition import Definition, definition_of
 from spartile._errors import InputError
-from spartile._libraries import library_of
+from spartile._libraries import NUMPY, library_of
 from spartile._topology import Pattern
-from spartile._values import Values
+from spartile._values import Values, common_type
 
 ValuesAs = Callable[[Library, Array, Any], Array]
 """Gives the sparse matrix's values in a library, beside one of its arrays, and in a type."""
@@ -30,11 +30,11 @@ def from_right(pattern: Pattern, values_as: ValuesAs, dense: Array) -> Array:
 
 
 def of_two_sparse(patterns: list[Pattern], factors: Sequence[tuple[Values, ValuesAs]]) -> Array:
-    """The product's values, in the library and the type of the first factor that has any."""
+    """The product's values. They are NumPy's only if both factors' are."""
     given = [values for values, _ in factors if values.array is not None]
-    like = given[0].array if given else patterns[0].arrays[0]
-    type = (given[0].type() if given else None) or "f32"
-    library = library_of(like, "values")
+    arrays = [values.array for values in given] or patterns[0].arrays
+    like = min(arrays, key=lambda array: library_of(array, "values") is NUMPY)
+    library, type = library_of(like, "values"), common_type(given)
     arrays = [values_as(library, like, library.dtype(type)) for _, values_as in factors]
     return library.run(_SPGEMM, patterns, arrays, (("T", type),), None)[0]
 

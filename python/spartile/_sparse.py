@@ -140,6 +140,8 @@ class Sparse:
         return result
 
     def __matmul__(self, other: "Array | Sparse") -> "Array | Sparse":
+        if hasattr(other, "tocsr"):
+            other = Sparse(other)
         if isinstance(other, Sparse):
             result = self.product(other)
             patterns = [self._pattern, other._pattern, result._pattern]

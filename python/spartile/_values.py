@@ -136,3 +136,13 @@ def _name_of(dtype: Any) -> str:
 
 def _kind_of(name: str) -> int:
     return 2 if "complex" in name else 1 if "float" in name else 0
+
+
+def common_type(all_values: list[Values]) -> str:
+    """As NumPy promotes them, except that integers are i64. For none it is f32."""
+    names = {values._dtype_name for values in all_values} or {"float32"}
+    if names != {"bfloat16"}:
+        names = {np.result_type(*(name.replace("bfloat16", "float32") for name in names)).name}
+    (name,) = names
+    known = (type for type in TYPE_NAMES if TYPE_NAMES[type] == name)
+    return next(known, "f64") if _kind_of(name) > 0 else "i64"

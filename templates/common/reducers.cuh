@@ -140,13 +140,23 @@ struct LogSumExp : ExpSum<T> {
   __device__ T result(int) const { return this->peak + log(this->value); }
 };
 
+// With zeros up to a multiple of `Bytes`. Totals pass through memory, and gaps in them would be
+// read there without having been written.
+template <class T, int Bytes, bool = sizeof(T) % Bytes == 0>
+struct Filled : T {};
+
+template <class T, int Bytes>
+struct Filled<T, Bytes, false> : T {
+  int zeros[(Bytes - sizeof(T) % Bytes) / sizeof(int)] = {};
+};
+
 // Several totals over the same entries.
 template <class First, class... Rest>
 struct Reductions {
   static constexpr int size = 1 + sizeof...(Rest);
 
-  First first;
-  Reductions<Rest...> rest;
+  Filled<First, alignof(Reductions<Rest...>)> first;
+  Filled<Reductions<Rest...>, alignof(First)> rest;
 
   template <class Term, class... Terms>
   __device__ void add(Term term, Terms... terms) {

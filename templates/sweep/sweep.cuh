@@ -15,6 +15,7 @@
 #include "common/point.cuh"
 #include "common/reducers.cuh"
 #include "common/tensor.cuh"
+#include "common/totals.cuh"
 #include "scheduler/ordering.cuh"
 
 namespace spartile {

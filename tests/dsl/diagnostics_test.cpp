@@ -214,7 +214,7 @@ TEST_CASE("mistakes in products and sweeps") {
         "op f(A: sparse f32[M, M], B: sparse[M, M]) -> (inout x: f32[M]) { " + statement + " }",
         message);
   };
-  const std::string reads = "a sweep reads its own row, and those of one row or column";
+  const std::string reads = "reads its own row and those of one row or column";
   sweep("sweep x[i] = sum(k: @x[k])", reads);
   sweep("sweep x[i] = sum(k in A[i]: x[k]) + @x[0]", reads);
   sweep("sweep x[i] = sum(k in A[i]: x[k]) + sum(k in B[i]: @x[k])", reads);

@@ -131,5 +131,19 @@ TEST_CASE("the gradients of segments and lookups cost about what their ops do") 
   CHECK(
       slowdown(
           R"(op f(p: i32[G + 1], x: f32[N, C]) -> (y: f32[G, C]) { y[g < G, c] = sum(n in p[g] .. p[g + 1]: x[n, c]) })",
-          {{"G", 500}, {"N", 500000}, {"C", 64}}) < 20);
+          {{"G", 50000}, {"N", 500000}, {"C", 64}}) < 20);
+}
+
+TEST_CASE("the gradient of many ranges finds those that hold each index, in order or not") {
+  const Op op = parse(R"(op f(p: i64[G + 1], x: f32[N]) -> (y: f32[G]) {
+      y[g < G] = sum(n in p[g] .. p[g + 1]: x[n] * x[n]) })")
+                    .op();
+  constexpr int ranges = 1100, length = 700;
+  for (const int stride : {1, 37}) {
+    HostArray ends(ScalarType::i64, {ranges + 1});
+    for (int g = 0; g <= ranges; ++g) ends.set(g, g * stride * 2 / 3 % 800 - 20);
+    const Bindings bindings{{"G", ranges}, {"N", length}};
+    check_gradient_on(Runtime({.device = Device::cpu}), op, bindings, {{"p", ends}});
+    check_gradient_on(device(), op, bindings, {{"p", ends}});
+  }
 }

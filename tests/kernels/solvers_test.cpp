@@ -193,3 +193,16 @@ TEST_CASE("a scalar is read where another op left it") {
   CHECK_THAT(refusal([&] { run(first.view("x")); }), contains("'whole'"));
   CHECK_THAT(refusal([&] { run({second.view("y").data, f16, {}}); }), contains("overlap"));
 }
+
+TEST_CASE("totals of different sizes go together") {
+  const Op op =
+      parse(
+          R"(op f(A: sparse c64[M, M], x: c64[M]) -> (y: c64[M], size: f32[M], dot: c64, norm: f32, count: i64) {
+      y[i] = sum(k in A[i]: A[i, k] * x[k])
+      size[i] = max(k in A[i]: abs(x[k]))
+      norm = sum(j: abs(y[j]))
+      dot = sum(j: conj(y[j]) * y[j])
+      count = sum(j: (size[j] > 0) * 1000003 * j) })")
+          .op();
+  CHECK(launches_of(op, {{"A", hub(9000)}}) == 1);
+}

@@ -39,6 +39,25 @@ def test_a_pattern_that_is_left_out_is_derived_once():
     assert pattern._pattern.native().plan_count + sparse._pattern.native().plan_count > 0
 
 
+@pytest.mark.usefixtures("device")
+@pytest.mark.parametrize("types", ["f4 f8", "i8 i4", "i4 f8", "f8 c16", "c8 f8"])
+def test_a_product_has_a_type_that_holds_both_factors(types):
+    a, b = (scipy.sparse.csr_array(np.array([[4097]], type)) for type in types.split())
+    values = (Sparse(a) @ b).values
+    assert values.dtype == (a @ b).dtype and values[0] == 4097**2
+
+
+def test_a_product_is_the_same_once_its_matches_are_kept():
+    op = spartile.compile("""op f(A: sparse f32[M, M], x: f32[M, C]) -> (y: f32[C] like A) {
+        y[i, j, c] = sum(k in A[:, j] & A[i]: A[i, k] * x[k, c] * A[k, j]) }""")
+    x = dense(13, 5)
+    for seed in 1, 2:
+        graph = Sparse(edges(13, 13, 90, seed), (13, 13), dense(90))
+        assert_close(op(graph, x), op(graph, x, device="reference"))
+        for _ in range(2):
+            assert_close(op(graph, x), op(graph, x, device="reference"))
+
+
 def test_shapes_must_agree():
     with pytest.raises(spartile.InputError, match="13 by 9 cannot multiply one of 13 by 9"):
         Sparse(matrix()) @ Sparse(matrix())

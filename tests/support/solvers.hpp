@@ -30,6 +30,10 @@ inline constexpr std::array sweeps{
     R"(op waves(A: sparse c128[M, M], b: c128[M], w: f64) -> (inout x: c128[M], inout h: f16[M]) {
       sweep x[i] = b[i] + w * mean(k in A[i]: conj(A[i, k]) * x[k]) / 8
       sweep h[i] = max(k in A[i]: h[k]) })",
+    R"(op nested(A: sparse f32[M, M], D: f32[M, C, C]) -> (best: i32[M], inout x: f32[M], inout X: f32[M, C]) {
+      sweep best[i] = argmax(k in A[i]: best[k] % 7 + (A[i, k] > 0))
+      sweep x[i] = max(k in A[i]: x[k], empty = sum(k in A[i]: x[k]))
+      sweep X[i, p] = X[i, p] + sum(r: D[i, p, r] * mean(k in A[i]: X[k, r])) / 9 })",
 };
 
 inline Bindings sweep_bindings(const Op& op, const Pattern& square) {

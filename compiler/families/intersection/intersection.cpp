@@ -1,9 +1,9 @@
 // Plans templates/intersection/intersect.cuh.
 #include "compiler/families/intersection/intersection.hpp"
 
+#include "base/matches.hpp"
 #include "compiler/codegen/elementwise.hpp"
 #include "compiler/codegen/function_writer.hpp"
-#include "compiler/families/intersection/matches.hpp"
 #include "compiler/lower/lower.hpp"
 #include "compiler/patterns/statistics.hpp"
 
@@ -45,8 +45,14 @@ class IntersectionPlanner {
     // Without values there is nothing to reuse: listing would do the whole job on the host.
     const bool has_values = !tensors_read(reduction_.operands[0]).empty();
     if (asked_.value_or(has_values ? Matching::listed : Matching::merged) == Matching::listed &&
-        MatchFinder::applies(problem_, nest_, both_)) {
-      mean_matches_ = finder_.emplace(problem_, nest_, both_).mean_matches();
+        can_list()) {
+      const auto line = [&](const Domain::Sparse& own) {
+        return MatchFinder::Line{*problem_.patterns.at(own.pattern), own.by_column,
+                                 own.anchor == nest_.row};
+      };
+      finder_.emplace(*problem_.patterns.at(nest_.pattern),
+                      std::array{line(both_.first), line(both_.second)});
+      mean_matches_ = finder_->mean_matches();
     }
   }
 
@@ -113,6 +119,16 @@ class IntersectionPlanner {
   }
 
  private:
+  // Whether the planner sees every pattern, and an entry of the output names both lines.
+  bool can_list() const {
+    const auto is_known = [&](const Domain::Sparse& line) {
+      return problem_.indexed_on(line.pattern) == IndexedOn::host &&
+             (line.anchor == nest_.row || line.anchor == nest_.column);
+    };
+    return nest_.pattern != no_id && problem_.indexed_on(nest_.pattern) == IndexedOn::host &&
+           is_known(both_.first) && is_known(both_.second);
+  }
+
   double entries() const { return problem_.patterns.at(nest_.pattern)->entry_count(); }
 
   // A list takes 8 bytes for each, and at most 2 GiB or a sixteenth of the GPU's memory.

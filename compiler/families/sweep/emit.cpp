@@ -31,7 +31,9 @@ class SweepWriter {
   }
 
   void write() {
-    kernel_.define(fmt::format("using Totals = {};", reductions_type(op_, nest_.reductions)));
+    kernel_.define(fmt::format("using Totals = {};", nest_.reductions.empty()
+                                                         ? "NoTotals"
+                                                         : reductions_type(op_, nest_.reductions)));
     kernel_.define(fmt::format("__device__ Lines lines() const {{ return {}; }}",
                                kernel_.lines(*nest_.domain->as<Domain::Sparse>())));
     Loader row(kernel_, nest_, 1);
@@ -40,6 +42,7 @@ class SweepWriter {
     write_accumulate();
 
     FunctionWriter result(kernel_, nest_, 1, [&](const Expr& part) -> std::optional<std::string> {
+      if (is_awaited(part)) return neighbour(result, part);
       const auto which = position_in(nest_.reductions, part);
       if (!which) return held(part);
       return fmt::format("(count > 0 ? totals.result<{}>(count) : {})", *which,
@@ -52,8 +55,8 @@ class SweepWriter {
  private:
   bool is_awaited(const Expr& read) const {
     if (tensor_of(read) != statement_.target) return false;
-    return read.as<Access>() ? read.as<Access>()->indices[0] == nest_.column
-                             : read.operands[0] == of_index(nest_.column);
+    return read.as<Access>() ? read.as<Access>()->indices[0] != nest_.row
+                             : read.operands[0] != of_index(nest_.row);
   }
 
   std::optional<std::string> held(const Expr& part) const {
@@ -64,7 +67,7 @@ class SweepWriter {
   void write_accumulate() {
     std::vector<Expr> by_entry;
     FunctionWriter function(kernel_, nest_, 1, [&](const Expr& part) -> std::optional<std::string> {
-      if (is_awaited(part)) return working_value(op_, neighbour(function, part), statement_.target);
+      if (is_awaited(part)) return neighbour(function, part);
       if (!part.as<Access>() || !nest_.is_closed(part) || !depends_on(part, nest_.column))
         return held(part);
       return working_value(op_, fmt::format("widen(x{})", intern(by_entry, part)), tensor_of(part));
@@ -75,21 +78,23 @@ class SweepWriter {
       terms.push_back(function.term(reduction.operands[0]));
     for (std::size_t x = 0; x < by_entry.size(); ++x)
       function.add(fmt::format("const auto x{} = {};", x, function.element(by_entry[x])));
-    function.add(fmt::format("totals.add({});", join(terms)));
+    if (!terms.empty()) function.add(fmt::format("totals.add({});", join(terms)));
     function.define("void accumulate(Totals& totals, const Point& at, const Row& row)");
   }
 
   // An earlier row's new value, or any other's old one.
   std::string neighbour(FunctionWriter& function, const Expr& read) const {
     const std::vector<std::string> subscripts = function.subscripts(read, false);
-    std::string flat = "1ull * at.column";
+    std::string flat = "1ull * " + subscripts[0];
     for (std::size_t axis = 1; axis < subscripts.size(); ++axis)
       flat =
           fmt::format("({}) * {} + {}", flat,
                       kernel_.extent(op_.tensors[statement_.target].shape[axis]), subscripts[axis]);
-    return fmt::format("widen(at.column {} at.row ? {}[{}].await() : {})",
-                       statement_.as<Statement::Sweep>()->is_down ? '>' : '<', mail_, flat,
-                       function.element(read));
+    return working_value(op_,
+                         fmt::format("widen({} {} at.row ? {}[{}].await() : {})", subscripts[0],
+                                     statement_.as<Statement::Sweep>()->is_down ? '>' : '<', mail_,
+                                     flat, function.element(read)),
+                         statement_.target);
   }
 
   KernelWriter& kernel_;

@@ -1,4 +1,4 @@
-#include "compiler/families/intersection/matches.hpp"
+#include "base/matches.hpp"
 
 #include <atomic>
 #include <numeric>
@@ -7,26 +7,13 @@
 #include "base/parallel.hpp"
 #include "base/utility.hpp"
 
-namespace spartile::compiler {
+namespace spartile {
 
-bool MatchFinder::applies(const Problem& problem, const LoopNest& nest,
-                          const dsl::Domain::Intersection& both) {
-  const auto is_known = [&](const dsl::Domain::Sparse& line) {
-    return problem.indexed_on(line.pattern) == IndexedOn::host &&
-           (line.anchor == nest.row || line.anchor == nest.column);
-  };
-  return nest.pattern != dsl::no_id && problem.indexed_on(nest.pattern) == IndexedOn::host &&
-         is_known(both.first) && is_known(both.second);
-}
-
-MatchFinder::MatchFinder(const Problem& problem, const LoopNest& nest,
-                         const dsl::Domain::Intersection& both)
-    : output_(*problem.patterns.at(nest.pattern)), rows_(row_of_each_entry(output_)) {
-  for (const dsl::Domain::Sparse& line : {both.first, both.second}) {
-    const Csr& pattern = *problem.patterns.at(line.pattern);
+MatchFinder::MatchFinder(const Csr& output, const std::array<Line, 2>& lines)
+    : output_(output), rows_(row_of_each_entry(output)) {
+  for (const Line& line : lines)
     sides_.push_back(
-        {line.by_column ? transpose(pattern) : sort_rows(pattern), line.anchor == nest.row});
-  }
+        {line.by_column ? transpose(line.pattern) : sort_rows(line.pattern), line.is_at_row});
 }
 
 template <class Visit>
@@ -54,11 +41,11 @@ double MatchFinder::mean_matches() const {
   return matches / std::max(static_cast<double>(samples), 1.0);
 }
 
-std::optional<MatchList> MatchFinder::list(std::int64_t most) const {
+std::optional<MatchList> MatchFinder::list(std::int64_t most, std::size_t threads) const {
   constexpr std::int64_t per_turn = 4096;
   const std::int64_t entries = output_.entry_count();
   const auto for_each_run = [&](const auto& visit) {
-    in_parallel(ceil_div(entries, per_turn), 0, [&](std::size_t turn) {
+    in_parallel(ceil_div(entries, per_turn), threads, [&](std::size_t turn) {
       const std::int64_t first = static_cast<std::int64_t>(turn) * per_turn;
       visit(static_cast<std::int32_t>(first),
             static_cast<std::int32_t>(std::min(first + per_turn, entries)));
@@ -90,4 +77,4 @@ std::optional<MatchList> MatchFinder::list(std::int64_t most) const {
   return list;
 }
 
-}  // namespace spartile::compiler
+}  // namespace spartile
