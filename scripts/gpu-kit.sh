@@ -22,7 +22,7 @@ cd build
 kit=gpu-kit
 install -s bin/spartile{,_bench} bin/{kernels,conv,candidates,oracles,simulator}_test $kit/bin
 install -s lib/libspartile{.so.0,_sim.so} $kit/lib
-install -s python/spartile/_native.*.so $kit/python/spartile
+install -s python/spartile/_native.abi3.so $kit/python/spartile
 ln -s ../../bin $kit/python/spartile/bin
 install -s stand-in/*.so.* $kit/stand-in
 install -m 644 lib/libcudadevrt.a $kit/lib
