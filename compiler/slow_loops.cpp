@@ -69,6 +69,8 @@ std::string advice_for(const Problem& problem, const LoopNest& nest, const Expr&
            "name "
            "what depends on one entry alone with 'let'";
   }
+  if (storage->pattern != no_id && nest.domain && depends_on(loop, nest.feature))
+    return "It differs for each entry and feature. If memory allows, make it an output";
   if (storage->pattern != no_id)
     return "Only four dense reductions of one length share an entry's lanes. Make it an output";
   return "Its value for every index is not stored, since that would be larger than any tensor. If "

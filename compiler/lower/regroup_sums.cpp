@@ -102,9 +102,18 @@ class Regrouper {
     }
   }
 
+  // In `where(c, x, 0) * y` the mask holds back `x`, and not `y`.
+  void flatten_product(const Expr& product, const Contraction::Term& around,
+                       Contraction& all) const {
+    for (const Factor& factor : factors_of(product, /*opens_masks=*/false)) {
+      const bool opens = factor.role == Factor::Role::multiplies;
+      flatten_masked(opens ? factors_of(factor.value, true) : std::vector{factor}, around, all);
+    }
+  }
+
   // A mask that no sum has a part in holds nothing back.
-  void flatten_product(const Expr& product, Contraction::Term around, Contraction& all) const {
-    const std::vector<Factor> factors = factors_of(product, /*opens_masks=*/true);
+  void flatten_masked(const std::vector<Factor>& factors, Contraction::Term around,
+                      Contraction& all) const {
     const auto is_summed = [&](IndexId index) { return around.within.contains(index); };
     for (const Factor& factor : factors) {
       if (!factor.is_mask()) continue;
@@ -192,7 +201,11 @@ class Regrouper {
       cost += sizes_.volume(indices, loops);
       indices.insert(reduction->domain.index);
       inner.push_back(reduction->domain);
-      cost += sizes_.volume(indices, inner) / cuda_core_rate;
+      // A sum for each entry has no vector of features to spread its loads over.
+      const std::optional<Storage> storage = storage_for(free_indices(expr), loops);
+      const bool is_for_entries =
+          storage && storage->pattern != no_id && storage->indices.size() > 2;
+      cost += sizes_.volume(indices, inner) / (is_for_entries ? 1 : cuda_core_rate);
       for (const Factor& factor : factors_of(expr.operands[0], true))
         cost += reading(factor.value, inner, indices);
     }

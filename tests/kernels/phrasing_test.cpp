@@ -107,6 +107,15 @@ TEST_CASE("a factor that leaves a sum stays within its mask") {
   check(op, bindings, {}, inputs);
 }
 
+TEST_CASE("a factor beside a mask may leave the sum over entries") {
+  const Op op = parse(R"(op f(A: sparse[M, M], H: f32[C] like A, U: f32[C, 3]) -> (Y: f32[M, 3]) {
+    Y[i, x] = sum(j in A[i]: sum(c: where(H[i, j, c] > 0, H[i, j, c], 0) * U[c, x])) })")
+                    .op();
+  const Report report = check(op, {{"A", ragged(20, 20)}, {"C", 64}}).report;
+  CHECK(std::ranges::any_of(report.intermediates,
+                            [](const auto& held) { return held.type == "f32[20, 64]"; }));
+}
+
 // A layer is Σ over entries and channels of a few factors. Its phrasings differ in the order of the
 // sums and of the factors, in how far in each factor stands, in what has a name, and in the order
 // of the output's indices.

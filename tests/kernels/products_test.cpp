@@ -157,3 +157,22 @@ TEST_CASE("a slow loop is reported with its line") {
                                                Catch::Contains(":3 is a loop of about 64") &&
                                                Catch::Contains("f16, bf16 or f32"));
 }
+
+TEST_CASE("the advice for a slow loop along the features removes it") {
+  const auto warnings = [](const std::string& outputs, const std::string& body) {
+    const Op op = op_of(
+        fmt::format("(A: sparse[M, M], P: T[M, C], U: T[C, 3]) -> ({}) {{ {} }}", outputs, body));
+    std::string all;
+    for (const StepReport& step :
+         device().inspect(op, {{"A", generated("gen:uniform:50000")}, {"C", 64}}).steps) {
+      all += step.warning;
+    }
+    return all;
+  };
+  const std::string term = "sum(c: abs(P[i, c] - P[j, c] * U[c, x]))";
+  CHECK_THAT(warnings("Y: T[M, 3]", "Y[i, x] = max(j in A[i]: " + term + ")"),
+             Catch::Contains("each entry and feature. If memory allows, make it an output"));
+  CHECK(warnings("H: T[3] like A, Y: T[M, 3]",
+                 "H[i, j, x] = " + term + " Y[i, x] = max(j in A[i]: H[i, j, x])")
+            .empty());
+}
