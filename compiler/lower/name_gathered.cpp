@@ -48,15 +48,19 @@ class Namer {
 
     double cost = -gather_cost;
     bool is_plain = true;
+    // With more axes than a matrix, and than all that it reads, it would dwarf the op's tensors.
+    std::size_t most_axes = 2;
     walk(expr, [&](const Expr& part) {
       is_plain &= !part.as<Reduction>() && !part.is(Function::softmax);
       if (part.as<Function>() && (part.kind >= Kind::real || free_indices(part) == free))
         cost += instructions_of(op_, part);
-      if (tensor_of(part) != no_id && free_indices(part) == free) cost += gather_cost;
+      if (tensor_of(part) == no_id) return;
+      if (free_indices(part) == free) cost += gather_cost;
+      most_axes = std::max(most_axes, free_indices(part).size());
     });
+    if (!is_plain || cost < least_cost || free.size() > most_axes) return std::nullopt;
     const std::optional<Storage> storage = storage_for(free, loops);
-    return is_plain && cost >= least_cost && storage && storage->pattern == no_id ? storage
-                                                                                  : std::nullopt;
+    return storage && storage->pattern == no_id ? storage : std::nullopt;
   }
 
   Op& op_;

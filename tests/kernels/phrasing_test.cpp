@@ -116,11 +116,25 @@ TEST_CASE("a factor beside a mask may leave the sum over entries") {
                             [](const auto& held) { return held.type == "f32[20, 64]"; }));
 }
 
+TEST_CASE("a costly function of a neighbour is stored with no more axes than it reads") {
+  const char* const message =
+      GENERATE("tanh(X[j, c]) * W[f, c]", "tanh(X[j, c] * W[f, c])",
+               "tanh(X[j, c]) * W[f, c] * X[i, c]", "tanh(X[j, c] * W[f, c]) * X[i, c]");
+  CAPTURE(message);
+  const Op op =
+      parse(fmt::format(R"(op f(A: sparse[M, M], X: f32[M, C], W: f32[C, C]) -> (Y: f32[M, C]) {{
+    Y[i, f] = sum(j in A[i]: sum(c: {})) }})",
+                        message))
+          .op();
+  const Report report = check(op, {{"A", generated("gen:uniform:100:4")}, {"C", 32}}).report;
+  for (const auto& held : report.intermediates) CHECK(held.bytes < 100 * 32 * 32 * sizeof(float));
+}
+
 // A layer is Σ over entries and channels of a few factors. Its phrasings differ in the order of the
 // sums and of the factors, in how far in each factor stands, in what has a name, and in the order
 // of the output's indices.
 TEST_CASE("rephrasing a random layer keeps its cost") {
-  for (const unsigned seed : seeds_to_draw(6)) {
+  for (const unsigned seed : seeds_to_draw(24)) {
     Draw draw(seed);
     const std::string weight = draw.one_of({"A[i, j]", "A[i, j] * w[j]", "exp(A[i, j]) * w[i]"});
     const std::string row =
