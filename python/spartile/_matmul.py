@@ -54,5 +54,10 @@ def _contract(
     others = tuple(leading.shape[1:])
     matrix = module.reshape(leading, (length, math.prod(others)))
     values = values_as(library, matrix, matrix.dtype)
+    if values.dtype != matrix.dtype:
+        raise InputError(
+            f"@ keeps the array's type, {matrix.dtype}, and the sparse matrix's values are "
+            f"{values.dtype}; convert the array"
+        )
     (product,) = library.run(op, [pattern], [values, matrix], (), None)
     return library.move_axis(module.reshape(product, (product.shape[0], *others)), 0, axis)

@@ -40,7 +40,7 @@ class Sparse:
         self._clear()
         if hasattr(source, "tocsr"):
             self._set_from_scipy(source, reuse)
-        elif "sparse" in str(getattr(source, "layout", "")):
+        elif _is_sparse_tensor(source):
             library_of(source, "source").outside_graphs(self._set_from_tensor, source, reuse)
         else:
             self._set_from_edges(source, shape, reuse)
@@ -140,7 +140,7 @@ class Sparse:
         return result
 
     def __matmul__(self, other: "Array | Sparse") -> "Array | Sparse":
-        if hasattr(other, "tocsr"):
+        if hasattr(other, "tocsr") or _is_sparse_tensor(other):
             other = Sparse(other)
         if isinstance(other, Sparse):
             result = self.product(other)
@@ -389,6 +389,10 @@ class Sparse:
 
     def _order_at(self, library: Library, place: Any) -> Array:
         return self._constants.get(library, place, "order", library.convert, self._order, place)
+
+
+def _is_sparse_tensor(value: object) -> bool:
+    return "sparse" in str(getattr(value, "layout", ""))
 
 
 def _checked_shape(shape: Sequence[int]) -> tuple[int, int]:

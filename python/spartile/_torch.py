@@ -24,6 +24,7 @@ from spartile._array_api import LIBRARY_OF_TYPE, Array, Library
 from spartile._calls import Call, as_number
 from spartile._definition import Definition, definition_of
 from spartile._devices import HOST
+from spartile._errors import InputError
 from spartile._signature import Bound
 from spartile._topology import Coordinates, Pattern, Topology
 
@@ -249,6 +250,13 @@ class _Eager(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        if not TORCH.is_compiling() and any(
+            map(torch._C._functorch.is_legacy_batchedtensor, grads)
+        ):
+            raise InputError(
+                "torch.autograd's vectorize and is_grads_batched are not supported; use jacrev, "
+                "hessian or vmap of torch.func"
+            )
         return None, None, *_torch_autograd.gradients(ctx, ctx.saved_tensors, grads, ctx.run)
 
 

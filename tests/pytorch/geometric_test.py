@@ -216,6 +216,29 @@ def test_a_cached_gcn_keeps_its_first_graph_until_it_is_reset():
     assert not torch.allclose(ours(X, other), expected)
 
 
+def test_a_cached_gcn_is_cleared_as_in_pyg():
+    ours, theirs = layers("GCNConv", (6, 4), {"cached": True}, PLAIN)
+    ours(X, SQUARE)
+    ours._cached_edge_index = theirs._cached_edge_index = None
+    assert_close(ours(X, SQUARE[:, :9]), theirs(X, SQUARE[:, :9]))
+
+
+def test_a_gcn_with_self_loops_can_be_exported():
+    ours, theirs = layers("GCNConv", (6, 4), {}, PLAIN)
+    assert_close(torch.export.export(ours, (X, SQUARE)).module()(X, SQUARE), theirs(X, SQUARE))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("flow", "target_to_source"), ("aggr_module", torch_geometric.nn.aggr.MaxAggregation())],
+)
+def test_an_unsupported_attribute_that_is_set_later_is_refused(name, value):
+    layer = geometric.GATConv(6, 4)
+    setattr(layer, name, value)
+    with pytest.raises(InputError, match=name):
+        layer(X, SQUARE)
+
+
 @pytest.mark.parametrize("reduce", ["sum", "mean", "min", "amax", "mul"])
 @pytest.mark.parametrize(("src", "dim"), [(TIED[:, 0], 0), (TIED, -2), (TIED.T.view(2, 3, -1), 2)])
 def test_scatter(src, dim, reduce):

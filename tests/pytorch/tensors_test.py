@@ -183,6 +183,17 @@ def test_a_transpose_follows_a_sparse_parameter(layout):
     assert_close(transpose.T @ X, 2 * DENSE.flip(0) @ X)
 
 
+def test_a_product_with_a_sparse_tensor():
+    dense = torch.tensor([[1.0, 2], [0, 3]])
+    product = Sparse(dense.to_sparse_csr()) @ dense.to_sparse()
+    assert_close(product @ torch.eye(2), dense @ dense)
+
+
+def test_a_product_of_reals_and_integers_names_both_types():
+    with pytest.raises(InputError, match=r"int64.*float32; convert the array"):
+        Sparse(torch.eye(2).to_sparse_csr()) @ torch.ones(2, dtype=torch.int64)
+
+
 def test_products_in_a_compiled_function():
     a = Sparse(DENSE.nonzero().T.flip(0), (9, 9), DENSE[DENSE != 0])
     product = torch.compile(lambda x: a.T @ (a @ x), backend="aot_eager")

@@ -87,3 +87,9 @@ def test_outputs_that_are_integers_or_unused():
 
 def test_an_empty_batch():
     assert func.vmap(lambda x: graph() @ x)(torch.ones(0, 4, 2)).shape == (0, 5, 2)
+
+
+def test_autograds_own_batching_is_refused():
+    square = spartile.compile("op f(x: f32[N]) -> (y: f32[N]) { y[n] = x[n] * x[n] }")
+    with pytest.raises(spartile.InputError, match="use jacrev"):
+        torch.autograd.functional.jacobian(square, torch.ones(3), vectorize=True)

@@ -81,7 +81,7 @@ def _replacement(theirs: Any) -> Layer:
     ours._non_persistent_buffers_set.update(theirs._non_persistent_buffers_set)
     ours._modules.update(item for item in theirs._modules.items() if item[0] not in _MACHINERY)
     if isinstance(ours, GCNConv):
-        ours._cache = theirs._cached_edge_index
+        ours._cached_edge_index = theirs._cached_edge_index
     ours._check_options()
     return ours
 

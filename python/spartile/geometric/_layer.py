@@ -51,6 +51,9 @@ class Layer(nn.Module):
 
     def _shape(self, source: Tensor, target: Tensor | None, size: Size = None) -> Shape:
         """That of the graph from `source` to `target`, which `size` completes."""
+        self._check_options()  # Attributes may have been set since the layer was made.
+        if "aggr_module" in self._modules:
+            raise InputError(f"{type(self).__name__} has no aggr_module; set its aggr to a name")
         for each in source, target:
             if each is not None and (each.dim() < 2 or (self.NODE_DIM == 0 and each.dim() > 2)):
                 raise InputError(

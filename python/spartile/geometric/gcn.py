@@ -28,7 +28,8 @@ _WEIGHTED = Aggregation("""
 
 
 class GCNConv(Layer):
-    _cache: tuple[Tensor, Tensor] | None = None  # The normalised edges and their weights.
+    # The normalised edges and their weights. Users of PyTorch Geometric clear it by this name.
+    _cached_edge_index: tuple[Tensor, Tensor] | None = None
 
     def __init__(
         self,
@@ -53,19 +54,19 @@ class GCNConv(Layer):
 
     def reset_parameters(self) -> None:
         super().reset_parameters()
-        self._cache = None
+        self._cached_edge_index = None
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
         if not isinstance(x, Tensor):
             raise InputError("GCNConv takes no pair of features; SAGEConv does")
         shape, x = self._shape(x, x), self.lin(x)
         dtype = torch.promote_types(x.dtype, torch.float32)  # That of the arithmetic.
-        if self._cache is not None:
-            edge_index, edge_weight = self._cache
+        if self._cached_edge_index is not None:
+            edge_index, edge_weight = self._cached_edge_index
         elif edge_weight is not None:
             edge_weight = edge_weight.flatten().to(dtype)
             check_rows(edge_weight, "edge_weight", count_edges(edge_index))
-        if self.normalize and self._cache is None:
+        if self.normalize and self._cached_edge_index is None:
             edge_index, edge_weight = self._normalised(edge_index, edge_weight, shape, dtype)
         graph = graph_of(edge_index, shape, self.flow)
         if edge_weight is None:
@@ -86,9 +87,9 @@ class GCNConv(Layer):
             edge_index = edges
         graph = graph_of(edge_index, shape, self.flow)
         if weight is None:  # As in PyTorch Geometric, `improved` then has no effect.
-            weight = torch.ones(graph.nnz, dtype=dtype, device=edge_index.device)
+            weight = torch.ones(count_edges(edge_index), dtype=dtype, device=edge_index.device)
         normalised = edge_index, run(_NORMALISE, graph, weight)
         # Tensors of a trace or of inference mode would be of no use to a later call.
         if self.cached and TORCH.makes_real_arrays() and not torch.is_inference_mode_enabled():
-            self._cache = normalised
+            self._cached_edge_index = normalised
         return normalised

@@ -72,7 +72,9 @@ class GINEConv(_Isomorphism):
             raise InputError("GINEConv needs edge_attr")
         graph, edge_attr = sorted_by_receiver(graph, edge_attr)
         edge = edge_attr if self.lin is None else self.lin(edge_attr)
-        if source.dim() != 2 or edge.shape != (graph.nnz, source.shape[1]):
+        if source.dim() != 2:
+            raise InputError(f"GINEConv takes no batch of features, such as {tuple(source.shape)}")
+        if edge.shape != (graph.nnz, source.shape[1]):
             raise InputError(
                 f"GINEConv adds a row of {tuple(edge.shape)} to one of {tuple(source.shape)} for "
                 f"each of {graph.nnz} edges. If the widths differ, give it edge_dim"
