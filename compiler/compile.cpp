@@ -112,6 +112,8 @@ std::vector<Lowered> ways_to_lower(Problem problem, bool joins) {
   separate_intersections(problem.op);
   separate_products(problem);
   hoist_reductions(problem, /*keeps_totals=*/joins);
+  name_gathered(problem.op);  // Again, for functions of what has just been hoisted.
+
   share_lets(problem.op);
   join_products(problem);
   std::vector<Lowered> ways;

@@ -25,6 +25,8 @@ class Hoister {
     if (statement.is_relax() || statement.is_rider() || statement.is_product())
       return statements.push_back(std::move(statement));
     if (op_.tensors[statement.target].on_pattern()) hoist_narrow_scores(statement);
+    if (!statement.iterates() && !is_on_voxels(op_, statement))
+      hoist_inner_scores(statement.value, op_.loops_of(statement), no_id);
     Context context{.depth = statement.indices.size(),
                     .is_narrow = sizes_.of(statement.indices) <= few_results};
     context.swept = statement.iterates() ? statement.target : no_id;
@@ -89,6 +91,22 @@ class Hoister {
       }
       store(*reduction, indices, op_.tensors[statement.target].pattern);
       return hoist_narrow_scores(statement);
+    }
+  }
+
+  // So would one within a dense reduction whose index, `around`, it does not use.
+  void hoist_inner_scores(Expr& expr, const Loops& loops, IndexId around) {
+    const auto* reduction = expr.as<Reduction>();
+    if (reduction && reduction->domain.is_dense() && around != no_id && !depends_on(expr, around)) {
+      const std::optional<Storage> storage = storage_for(free_indices(expr), loops);
+      if (storage && storage->pattern != no_id)
+        return store(expr, storage->indices, storage->pattern);
+    }
+    for (Expr& operand : expr.operands) {
+      const bool is_message = reduction && &operand == expr.operands.data();
+      const IndexId own =
+          reduction && reduction->domain.is_dense() ? reduction->domain.index : no_id;
+      hoist_inner_scores(operand, loops_of(expr, operand, loops), is_message ? own : around);
     }
   }
 

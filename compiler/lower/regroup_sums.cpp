@@ -65,15 +65,20 @@ class Regrouper {
       if (cost < best.second) best = {std::move(*other), cost};
     } while (std::ranges::next_permutation(order).found);
 
-    // A term that adds two parts gives a sum for each. No product is multiplied out, since the
-    // parts of a difference may be much larger than it is.
+    // A term that adds two parts gives a sum for each, within the same masks. No product is
+    // multiplied out, since the parts of a difference may be much larger than it is.
     Loops inner = loops;
-    const Expr& term = innermost_term(sum, inner);
-    if (!term.is(Function::add) && !term.is(Function::subtract)) return best;
+    std::vector<Factor> factors = factors_of(innermost_term(sum, inner), /*opens_masks=*/true);
+    const Expr term = factors.front().value;
+    if ((!term.is(Function::add) && !term.is(Function::subtract)) ||
+        !std::ranges::all_of(std::span(factors).subspan(1), &Factor::is_mask)) {
+      return best;
+    }
     std::pair apart(term, 0.0);
     for (Expr& part : apart.first.operands) {
       Expr own = sum;
-      innermost_term(own, inner) = part;
+      factors.front().value = part;
+      innermost_term(own, inner) = multiply_out(factors);
       auto [form, cost] = best_form(own, loops);
       part = std::move(form);
       apart.second += cost;

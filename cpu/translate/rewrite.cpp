@@ -231,9 +231,9 @@ class Rewriter {
 
 std::set<TensorId> rewrite(Instance& instance) {
   compiler::simplify(instance, /*proves=*/true);
-  compiler::name_gathered(instance.op);
   compiler::separate_intersections(instance.op);
   compiler::hoist_reductions(instance, /*keeps_totals=*/false);
+  compiler::name_gathered(instance.op);
   compiler::share_lets(instance.op);
   return Rewriter(instance).run();
 }

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <regex>
 
 #include "tests/support/random_specs.hpp"
 
@@ -128,6 +129,48 @@ TEST_CASE("a costly function of a neighbour is stored with no more axes than it 
           .op();
   const Report report = check(op, {{"A", generated("gen:uniform:100:4")}, {"C", 32}}).report;
   for (const auto& held : report.intermediates) CHECK(held.bytes < 100 * 32 * 32 * sizeof(float));
+}
+
+TEST_CASE("a layer costs alike with a costly part named or not") {
+  const auto [part, message] = GENERATE(
+      table<std::string, std::string>({{"gelu(X[i, c])", "max(j in A[i]: {own} * X[j, c])"},
+                                       {"gelu(max(k in A[i]: X[k, c]))", "max(j in A[i]: {other})"},
+                                       {"gelu(X[i, c])", "X[i, c] - mean(j: {other})"}}));
+  CAPTURE(part, message);
+  const auto outcome = [&](const std::string& let, const std::string& own,
+                           const std::string& other) {
+    const std::string body =
+        fmt::format(fmt::runtime(message), fmt::arg("own", own), fmt::arg("other", other));
+    return check(
+        parse(fmt::format(
+                  "op f(A: sparse[M, M], X: f32[M, C]) -> (Y: f32[M, C]) {{ {} Y[i, c] = {} }}",
+                  let, body))
+            .op(),
+        {{"A", generated("gen:uniform:2000:16")}, {"C", 64}});
+  };
+  const Outcome written = outcome("", part, std::regex_replace(part, std::regex(R"(\[i)"), "[j"));
+  const Outcome named = outcome("let h[i, c]: f32 = " + part, "h[i, c]", "h[j, c]");
+  check_alike(written, named, "warp_instructions");
+  CHECK(written.report.estimate->us <= 2.5 * named.report.estimate->us);
+}
+
+TEST_CASE("gradients of a gate and of a square leave no loop in a thread") {
+  const char* const body =
+      GENERATE("Y[i, c] = X[i, c] * sum(j in A[i]: sigmoid(sum(k: X[i, k] * X[j, k])) * X[j, c])",
+               "Y[i, c] = max(j in A[i]: sum(k: X[i, k] * X[i, k] * X[j, k] * W[k, c]))",
+               "Y[i, c] = sum(j in A[i]: X[j, c] * sum(k: X[i, k] * X[j, k] * tanh(sum(l: X[i, l] "
+               "* X[j, l]))))");
+  CAPTURE(body);
+  const Op op =
+      parse(
+          fmt::format(
+              "op f(A: sparse[M, M], X: f32[M, C], W: f32[C, C]) -> (Y: f32[M, C]) {{ {} }}", body))
+          .op()
+          .gradient();
+  for (const StepReport& step :
+       device().inspect(op, {{"A", generated("gen:uniform:8000")}, {"C", 64}}).steps)
+    CHECK(step.warning.empty());
+  check(op, {{"A", ragged(30, 30)}, {"C", 16}});
 }
 
 // A layer is Σ over entries and channels of a few factors. Its phrasings differ in the order of the

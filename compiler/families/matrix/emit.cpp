@@ -18,6 +18,10 @@ void write_row_and_source(KernelWriter& kernel, const MatrixProblem& matrix, int
   for (const Expr& part : matrix.parts.row) {
     if (matrix.nest.is_vector(part)) {
       row.add_vector(part);
+    } else if (depends_on(part, matrix.nest.feature)) {
+      const std::string type = fmt::format("Vector<{}, {}>", cuda_type(op, part.kind), vector);
+      row.add(type,
+              fmt::format("{}::from([&](int e) {{ return {}; }})", type, row.function.value(part)));
     } else {
       row.add(cuda_type(op, part.kind), row.function.value(part));
     }
@@ -59,8 +63,8 @@ void write_accumulate(KernelWriter& kernel, const MatrixProblem& matrix, int vec
                                  : fmt::format("entry.x{}", *x);
         }
         if (const auto x = position_in(parts.row, expr)) {
-          return matrix.nest.is_vector(expr) ? working(fmt::format("row.x{}[e]", *x))
-                                             : fmt::format("row.x{}", *x);
+          if (matrix.nest.is_vector(expr)) return working(fmt::format("row.x{}[e]", *x));
+          return fmt::format("row.x{}{}", *x, depends_on(expr, matrix.nest.feature) ? "[e]" : "");
         }
         return std::nullopt;
       });

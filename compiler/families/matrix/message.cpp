@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/utility.hpp"
+#include "compiler/codegen/expression_work.hpp"
 
 namespace spartile::compiler {
 
@@ -22,6 +23,17 @@ int struct_bytes(const std::vector<int>& members) {
   return static_cast<int>(ceil_div(end, alignment) * alignment);
 }
 
+// ptxas takes plain arithmetic out of the loop over a row's entries, but no function that branches.
+bool is_worth_hoisting(const Op& op, const Expr& expr) {
+  constexpr double plain_instructions = 3;
+  bool is_costly = false;
+  walk(expr, [&](const Expr& part) {
+    is_costly |= part.as<Function>() && instructions_of(op, part) > plain_instructions;
+  });
+  return is_costly && expr.as<Function>() && expr.kind == Kind::real && !has_reduction(expr) &&
+         !softmax_in(expr);
+}
+
 void split(const Op& op, const LoopNest& nest, const Expr& expr, MessageParts& parts) {
   const TensorId tensor = tensor_of(expr);
   const bool by_column = depends_on(expr, nest.column);
@@ -34,6 +46,8 @@ void split(const Op& op, const LoopNest& nest, const Expr& expr, MessageParts& p
   } else if (tensor != no_id && !by_column && is_closed &&
              (nest.is_vector(expr) || !nest.is_wide(op, expr))) {
     if (!op.tensors[tensor].is_scalar_input()) intern(parts.row, expr);
+  } else if (!by_column && is_closed && is_worth_hoisting(op, expr)) {
+    intern(parts.row, expr);
   } else {
     const auto* loop = expr.as<Reduction>();
     const bool is_listed = expr.as<Access>() || expr.as<Position>() ||

@@ -10,7 +10,7 @@ namespace spartile::compiler {
 
 /// The parts of a nest's messages that a kernel fetches ahead, as templates/matrix/slab.cuh lists.
 struct MessageParts {
-  std::vector<dsl::Expr> row;    ///< Reads.
+  std::vector<dsl::Expr> row;    ///< Reads, and costly functions of them.
   std::vector<dsl::Expr> entry;  ///< The largest expressions that vary by entry and not by feature.
   std::vector<dsl::Expr> source;  ///< Reads.
   /// Some other access needs the entry's column or position, so `Entry` carries those too.

@@ -94,9 +94,9 @@ class RowsWork {
   void add_pieces(Work& work, double count, double length, double pieces_of_row) const {
     const int groups = shape_.groups_per_warp();
     constexpr double handing_over = 40;
-    constexpr double merging = 4;
+
     const double each = instructions(length, groups) + handing_over;
-    const double last = std::ceil(pieces_of_row / groups) * (merging + 2.5 * lanes_.total_words) +
+    const double last = std::ceil(pieces_of_row / groups) * per_piece() +
                         per_join_ * std::countr_zero<unsigned>(groups);
     work.add_warps(slabs_ * count * (1 - 1 / pieces_of_row), each);
     work.add_warps(slabs_ * count / pieces_of_row, each + last);
@@ -178,7 +178,15 @@ class RowsWork {
 
   double slabs() const { return slabs_; }
 
+  // A dense reduction may have a single row, and then a costly message is worth more pieces. With
+  // a cheap one, a term and a piece's totals wait alike for their loads.
+  double merged_at_once() const {
+    return matrix_.nest.is_sparse() ? 1 : std::max(per_entry_ / per_piece(), 1.0);
+  }
+
  private:
+  double per_piece() const { return 4 + 2.5 * lanes_.total_words; }
+
   const MatrixProblem& matrix_;
   const RowsConfig& config_;
   const LaneShape& shape_;
@@ -242,16 +250,16 @@ RowSharing quickest_sharing(const MatrixProblem& matrix, const RowsConfig& confi
   const RowsWork rows(matrix, config);
   const Lengths& lengths = matrix.row_lengths();
   const int groups = config.shape.groups_per_warp();
-  const Balance coarsest{1.0 * most_group_entries * groups, 1};
+  const Balance coarsest{1.0 * most_group_entries * groups, rows.merged_at_once()};
+  const double least_piece = groups * std::max(2 * config.gathers / coarsest.merged_at_once, 1.0);
   RowSharing best{Teams(matrix, config.shape), coarsest};
   double least_us = HUGE_VAL;
   for (int team = best.teams.light_groups; team <= groups; team *= 2) {
     const Teams teams(matrix, config.shape, team);
-    const auto [balance, us] =
-        quickest_balance(matrix.problem.target, lengths, 2.0 * config.gathers * groups, coarsest,
-                         [&](const Balance& each) {
-                           return rows.of_lengths({teams, each});
-                         });
+    const auto [balance, us] = quickest_balance(matrix.problem.target, lengths, least_piece,
+                                                coarsest, [&](const Balance& each) {
+                                                  return rows.of_lengths({teams, each});
+                                                });
     if (us < least_us) std::tie(best, least_us) = std::pair(RowSharing{teams, balance}, us);
   }
   return best;
