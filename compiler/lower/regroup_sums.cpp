@@ -190,7 +190,12 @@ class Regrouper {
     return {Function::greater, {count, zero_of(Kind::real)}, sum.where, Kind::boolean};
   }
 
+  // What stands within a function, such as a score in a sigmoid, costs the same in every form, and
+  // would hide the gain.
   double cost_of(const Expr& expr, const Loops& loops) const {
+    using enum Function;
+    constexpr std::array arithmetic{add, subtract, multiply, divide, negate, where};
+    if (expr.as<Function>() && !contains(arithmetic, *expr.as<Function>())) return 0;
     Loops inner = loops;
     if (const std::optional<Product> product = as_product(instance_, expr, loops)) {
       const Expr& term = innermost_term(expr, inner);

@@ -179,7 +179,8 @@ TEST_CASE("gradients of a gate and of a square leave no loop in a thread") {
 TEST_CASE("rephrasing a random layer keeps its cost") {
   for (const unsigned seed : seeds_to_draw(24)) {
     Draw draw(seed);
-    const std::string weight = draw.one_of({"A[i, j]", "A[i, j] * w[j]", "exp(A[i, j]) * w[i]"});
+    const std::string weight = draw.one_of(
+        {"A[i, j]", "A[i, j] * w[j]", "exp(A[i, j]) * w[i]", "sigmoid(sum(k: X[i, k] * X[j, k]))"});
     const std::string row =
         draw.one_of({"X[j, c]", "tanh(X[j, c])", "X[j, c] * w[j]", "relu(X[i, c] + X[j, c])"});
     const std::string matrix = draw.one_of({"W[c, f]", "W[f, c]"});
