@@ -191,10 +191,10 @@ class Regrouper {
   }
 
   // What stands within a function, such as a score in a sigmoid, costs the same in every form, and
-  // would hide the gain.
+  // would hide the gain. But `has_entries` is a comparison that only some forms have.
   double cost_of(const Expr& expr, const Loops& loops) const {
     using enum Function;
-    constexpr std::array arithmetic{add, subtract, multiply, divide, negate, where};
+    constexpr std::array arithmetic{add, subtract, multiply, divide, negate, where, greater};
     if (expr.as<Function>() && !contains(arithmetic, *expr.as<Function>())) return 0;
     Loops inner = loops;
     if (const std::optional<Product> product = as_product(instance_, expr, loops)) {
@@ -216,8 +216,11 @@ class Regrouper {
       const bool is_for_entries =
           storage && storage->pattern != no_id && storage->indices.size() > 2;
       cost += sizes_.volume(indices, inner) / (is_for_entries ? 1 : cuda_core_rate);
+      // Factors with the same indices count once, as they do in a product's operand.
+      std::map<std::set<IndexId>, double> reads;
       for (const Factor& factor : factors_of(expr.operands[0], true))
-        cost += reading(factor.value, inner, indices);
+        reads[free_indices(factor.value)] = reading(factor.value, inner, indices);
+      for (const auto& read : reads) cost += read.second;
     }
     for (const Expr& operand : expr.operands)
       cost += cost_of(operand, loops_of(expr, operand, loops));
