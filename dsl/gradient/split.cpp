@@ -76,8 +76,35 @@ class Splitter {
     if (!storage) return;
     const std::string suffix = suffix_for(expr, *storage, loops);
     if (suffix.empty()) return;
-    expr = draft_.let(target_.name + "_" + suffix, *storage, expr);
+    const std::string name = target_.name + "_" + suffix;
+    const bool needs_guard =
+        expr.as<Reduction>() && is_singular(expr) && !is_read_everywhere(*storage, loops);
+    if (needs_guard) {
+      if (!is_reached_by_lines(expr, *storage, loops)) return;
+      expr = Guard{is_positive(count_reads(name, storage->indices.front(), loops))}(expr);
+    }
+    expr = draft_.let(name, *storage, expr);
     parts.insert(expr.as<Access>()->tensor);
+    if (needs_guard) singular_lets_.insert(expr.as<Access>()->tensor);
+  }
+
+  // Whether it reduces the line of a vertex that only entries lead to. Left in place, its gradient
+  // would follow every path of entries.
+  bool is_reached_by_lines(const Expr& reduction, const Storage& storage,
+                           const Loops& loops) const {
+    const auto is_plain = [](const Domain& loop) { return loop.is_dense() || loop.is_sparse(); };
+    return !draft_.is_guarded() && reduction.as<Reduction>()->domain.is_sparse() &&
+           storage.pattern == no_id && std::ranges::all_of(loops, is_plain);
+  }
+
+  // The number of paths through `loops` that reach each value of `vertex`.
+  Expr count_reads(const std::string& name, IndexId vertex, Loops loops) {
+    std::erase_if(loops, [](const Domain& loop) { return loop.is_dense(); });
+    const Expr reads = draft_.let(name + "_reads", {{vertex}}, number(0));
+    Statement& let = draft_.op.statements.back();
+    let.indices = draft_.copy_indices(let.indices);
+    let.value = gather(draft_, {*reads.as<Access>(), loops, number(1)}, let.indices);
+    return reads;
   }
 
   bool is_singular(const Expr& expr) const {
@@ -101,7 +128,7 @@ class Splitter {
     if (expr.is(Function::softmax)) return "softmax";
     const auto* reduction = expr.as<Reduction>();
     if (reduction == nullptr) return term_count(expr) > most_part_terms ? "part" : "";
-    if (is_singular(expr) && !is_read_everywhere(storage, loops)) return "";
+
     // A sum for every step of another reduction would take more memory than the forward op does.
     const bool is_small = loops.size() == loops_.size() ||
                           storage.indices.size() < indices_of(loops).size() ||

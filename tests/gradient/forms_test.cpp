@@ -95,11 +95,16 @@ TEST_CASE("what no entry reads adds nothing to a gradient, though it divides by 
                body + " }")
         .op();
   };
-  for (const char* body : {"sum(j in A[i]: x[j, f] * sum(c: x[i, c] * W[c, f] / d[i]))",
-                           "sum(j in A[i]: tanh(sum(c: x[i, c] * W[c, f] * share[i])))",
-                           "where(d[i] > 0, sum(c: x[i, c] * W[c, f] / d[i]), 0)",
-                           "mean(j in A[i]: sum(c: (x[j, c] - x[i, c]) * W[c, f]))",
-                           "mean(j in 0 .. i: x[j, f] * W[0, f])"}) {
+  for (const char* body :
+       {"sum(j in A[i]: x[j, f] * sum(c: x[i, c] * W[c, f] / d[i]))",
+        "sum(j in A[i]: tanh(sum(c: x[i, c] * W[c, f] * share[i])))",
+        "where(d[i] > 0, sum(c: x[i, c] * W[c, f] / d[i]), 0)",
+        "mean(j in A[i]: sum(c: (x[j, c] - x[i, c]) * W[c, f]))",
+        "mean(j in 0 .. i: x[j, f] * W[0, f])",
+        "sum(j in A[:, i]: max(k in A[j]: x[k, f] / d[j]) + sum(k in A[:, j]: x[k, f] / d[j]))",
+        "sum(j in A[:, i]: sum(k in A[:, j]: x[j, f] * sum(l in A[:, k]: x[l, f] * x[k, f] / "
+        "d[k])))",
+        "sum(j in A[i]: x[j, f] * sum(k in A[:, i]: x[k, f] * share[i]))"}) {
     for (const Op& op : {on_graph(body), on_graph(body).gradient()}) {
       check_by_differences(op, bindings);
       check_gradient_on(Runtime({.device = Device::cpu}), op, bindings);
@@ -124,6 +129,9 @@ TEST_CASE("the gradients of segments and lookups cost about what their ops do") 
   CHECK(slowdown(R"(op f(b: index[G][N], x: f32[N, 3]) -> (y: f32[G]) {
       y[g] = sum(n in inverse(b, g): sum(m in inverse(b, g): exp(-sum(d: pow(x[n, d] - x[m, d], 2))))) })",
                  {{"N", 100000}, {"G", 5000}}) < 20);
+  CHECK(slowdown(R"(op f(A: sparse[M, M], x: f32[M, C], w: f32[M]) -> (y: f32[M, C]) {
+      y[i, c] = sum(j in A[i]: max(k in A[j]: x[k, c] * rsqrt(w[j] * w[k]))) })",
+                 {{"A", generated("gen:uniform:20000")}, {"C", 64}}) < 20);
   CHECK(
       slowdown(
           R"(op f(A: sparse f32[M, M], r: index[M][Q], c: index[M][Q]) -> (y: f32[Q]) { y[q] = A[r[q], c[q]] })",
