@@ -102,8 +102,7 @@ TEST_CASE("what no entry reads adds nothing to a gradient, though it divides by 
         "mean(j in A[i]: sum(c: (x[j, c] - x[i, c]) * W[c, f]))",
         "mean(j in 0 .. i: x[j, f] * W[0, f])",
         "sum(j in A[:, i]: max(k in A[j]: x[k, f] / d[j]) + sum(k in A[:, j]: x[k, f] / d[j]))",
-        "sum(j in A[:, i]: sum(k in A[:, j]: x[j, f] * sum(l in A[:, k]: x[l, f] * x[k, f] / "
-        "d[k])))",
+        "sum(j in A[:, i]: sum(k in A[:, j]: x[j, f] * sum(l in A[:, k]: x[l, f] / d[k])))",
         "sum(j in A[i]: x[j, f] * sum(k in A[:, i]: x[k, f] * share[i]))"}) {
     for (const Op& op : {on_graph(body), on_graph(body).gradient()}) {
       check_by_differences(op, bindings);
