@@ -113,7 +113,6 @@ std::vector<Lowered> ways_to_lower(Problem problem, bool joins) {
   separate_products(problem);
   hoist_reductions(problem, /*keeps_totals=*/joins);
   name_gathered(problem.op);  // Again, for functions of what has just been hoisted.
-
   share_lets(problem.op);
   join_products(problem);
   std::vector<Lowered> ways;

@@ -94,7 +94,6 @@ class RowsWork {
   void add_pieces(Work& work, double count, double length, double pieces_of_row) const {
     const int groups = shape_.groups_per_warp();
     constexpr double handing_over = 40;
-
     const double each = instructions(length, groups) + handing_over;
     const double last = std::ceil(pieces_of_row / groups) * per_piece() +
                         per_join_ * std::countr_zero<unsigned>(groups);
